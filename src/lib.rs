@@ -1,0 +1,1 @@
+//! An Airbyte source that replicates SAP S/4HANA through OData V2, V4 and ODP.
