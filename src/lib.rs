@@ -1,1 +1,4 @@
 //! An Airbyte source that replicates SAP S/4HANA through OData V2, V4 and ODP.
+
+pub mod error;
+pub mod odata;
