@@ -3,4 +3,5 @@
 pub mod airbyte;
 pub mod error;
 pub mod odata;
+pub mod record;
 pub mod streams;
