@@ -91,6 +91,8 @@ pub enum Tracking {
 pub struct Stamp {
     pub property: String,
     pub form: StampForm,
+    /// Whether it records the row's creation, and so is set on rows that were never changed.
+    pub creation: bool,
 }
 
 /// How a stamp writes its point in time.
