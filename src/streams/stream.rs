@@ -93,6 +93,8 @@ pub struct Stamp {
     pub form: StampForm,
     /// Whether it records the row's creation, and so is set on rows that were never changed.
     pub creation: bool,
+    /// False only where `$metadata` says so; SAP may then refuse `eq null`.
+    pub nullable: bool,
 }
 
 /// How a stamp writes its point in time.
