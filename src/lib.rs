@@ -1,6 +1,7 @@
 //! An Airbyte source that replicates SAP S/4HANA through OData V2, V4 and ODP.
 
 pub mod airbyte;
+pub mod config;
 pub mod error;
 pub mod odata;
 pub mod record;
