@@ -3,6 +3,7 @@
 pub mod airbyte;
 pub mod config;
 pub mod error;
+pub mod http;
 pub mod odata;
 pub mod record;
 pub mod streams;
