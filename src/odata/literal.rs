@@ -181,3 +181,6 @@ fn expected(edm_type: &EdmType) -> String {
         _ => "usable here: only single, simple values can be given".into(),
     }
 }
+
+#[cfg(test)]
+mod tests;

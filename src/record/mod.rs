@@ -12,6 +12,8 @@ mod reader;
 mod scalar;
 mod scanner;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use envelope::peek_next_link;
