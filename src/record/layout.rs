@@ -22,8 +22,8 @@ struct Member<'a> {
     /// All that stood between the previous value, or the opening brace, and this one.
     lead_in: &'a [u8],
     role: Role<'a>,
-    /// Set if the lead-in is also what the record needs, so the member may be copied whole.
-    copyable: Option<Scalar>,
+    /// Set for a scalar that is only emitted, and whose lead-in is just what the record needs.
+    usual: Option<Scalar>,
 }
 
 /// What a member of an object is to the record.
@@ -37,20 +37,35 @@ pub(super) enum Role<'a> {
 }
 
 impl<'a> Layout<'a> {
-    /// Passes over the members from `*index` on that need no change, and returns their bytes.
-    #[inline]
-    pub fn unchanged_run(&self, index: &mut usize, scanner: &mut Scanner<'a>) -> &'a [u8] {
-        let start = scanner.rest;
-        let mut rest = start;
-        for member in self.members.get(*index..).unwrap_or_default() {
-            let Some(after) = member.skip_unchanged(rest) else {
-                break;
-            };
-            rest = after;
-            *index += 1;
+    /// Converts the members from `index` on while they are usual, and returns the next index.
+    ///
+    /// Nearly all of a page goes through here. Bytes that need no change are left to pile up and
+    /// are copied in one piece.
+    pub fn convert_usual(&self, mut index: usize, input: &mut &[u8], out: &mut Vec<u8>) -> usize {
+        let mut rest = *input;
+        let mut uncopied = rest;
+        while let Some(member) = self.members.get(index)
+            && let Some(scalar) = member.usual
+            && let Some(value) = rest.strip_prefix(member.lead_in)
+        {
+            if let Some(after) = scalar.skip_unchanged(value) {
+                rest = after;
+            } else {
+                out.extend_from_slice(before(uncopied, value));
+                let Some(after) = scalar.write_quoted(value, out) else {
+                    out.truncate(out.len() - member.lead_in.len());
+                    uncopied = rest;
+                    break;
+                };
+                (rest, uncopied) = (after, after);
+            }
+            index += 1;
         }
-        scanner.rest = rest;
-        &start[..start.len() - rest.len()]
+        if uncopied.len() > rest.len() {
+            out.extend_from_slice(before(uncopied, rest));
+        }
+        *input = rest;
+        index
     }
 
     /// Steps to the value of the member at `index`, or past the object's end.
@@ -102,14 +117,14 @@ impl<'a> Layout<'a> {
         }
         let name = scanner.name()?.decode().unwrap_or_default();
         scanner.peek();
-        let lead_in = &start[..start.len() - scanner.rest.len()];
+        let lead_in = before(start, scanner.rest);
         let linked = || shape.field(nested_link_owner(&name)?);
         let role = match (shape.field(&name), linked()) {
             (Some((index, field)), _) => Role::Field(index, field),
             (None, Some((_, field))) if field.emitted => Role::NextLink(field),
             _ => Role::Other,
         };
-        let copyable = match role {
+        let usual = match role {
             Role::Field(_, field) if field.emitted && field.capture.is_none() => {
                 match field.column.kind {
                     Kind::Scalar(scalar) if lead_in == field.label => Some(scalar),
@@ -123,7 +138,7 @@ impl<'a> Layout<'a> {
         self.members.push(Member {
             lead_in,
             role,
-            copyable,
+            usual,
         });
         Ok(Some(role))
     }
@@ -144,13 +159,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-impl Member<'_> {
-    /// What follows this member, if `input` starts with it and its value needs no change.
-    #[inline]
-    fn skip_unchanged<'i>(&self, input: &'i [u8]) -> Option<&'i [u8]> {
-        let scalar = self.copyable?;
-        let value = input.strip_prefix(self.lead_in)?;
-        let rest = value.get(scalar.unchanged_length(value)?..)?;
-        matches!(rest, [b',' | b'}', ..]).then_some(rest)
-    }
+/// The part of `bytes` in front of its tail `rest`.
+fn before<'a>(bytes: &'a [u8], rest: &[u8]) -> &'a [u8] {
+    &bytes[..bytes.len() - rest.len()]
 }

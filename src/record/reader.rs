@@ -155,10 +155,7 @@ impl<'a> Reader<'a> {
         let mut links = Vec::new();
         let mut index = 0;
         loop {
-            let run = layout.unchanged_run(&mut index, &mut self.scanner);
-            if !run.is_empty() {
-                self.page.bytes.extend_from_slice(run);
-            }
+            index = layout.convert_usual(index, &mut self.scanner.rest, &mut self.page.bytes);
             match layout.next_member(index, shape, &mut self.scanner)? {
                 Some(Role::Field(_, field)) => self.field(field)?,
                 Some(Role::NextLink(field)) => {

@@ -6,7 +6,7 @@ use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
 use serde_json::{Value, json};
 
 use super::scanner::Token;
-use super::text::{plain_length, write_string};
+use super::text::{skip_plain, split_at_quote, write_string};
 use crate::odata::{EdmType, Moment, Numeral, Scale, TimeOfDay, parse_binary, split_digits};
 
 /// NUMERIC(38,9), the narrowest exact number among destinations.
@@ -92,18 +92,31 @@ impl Scalar {
         }
     }
 
-    /// The length of the value that `input` starts with, if one look shows that converting it
-    /// would change nothing. The caller must check that the value really ends there.
+    /// What follows the value that `input` starts with, if one look shows that it needs no change.
     #[inline]
-    pub fn unchanged_length(self, input: &[u8]) -> Option<usize> {
-        match (self, input) {
-            (Self::Text, [b'"', ..]) => plain_length(input),
-            (_, [b'n', b'u', b'l', b'l', ..]) => Some(4),
-            (Self::Boolean, [b't', b'r', b'u', b'e', ..]) => Some(4),
-            (Self::Boolean, [b'f', b'a', b'l', b's', b'e', ..]) => Some(5),
-            (Self::Integer | Self::Number, _) => self.plain_number_length(input),
-            _ => None,
+    pub fn skip_unchanged(self, input: &[u8]) -> Option<&[u8]> {
+        let rest = match (self, input) {
+            (Self::Text, [b'"', ..]) => return skip_plain(input),
+            (_, [b'"', ..]) => return None,
+            (_, [b'n', b'u', b'l', b'l', rest @ ..])
+            | (Self::Boolean, [b't', b'r', b'u', b'e', rest @ ..])
+            | (Self::Boolean, [b'f', b'a', b'l', b's', b'e', rest @ ..]) => rest,
+            (Self::Integer | Self::Number, _) => self.skip_plain_number(input)?,
+            _ => return None,
+        };
+        matches!(rest, [b',' | b'}', ..]).then_some(rest)
+    }
+
+    /// Converts the quoted number, date or time that `input` starts with, and returns what follows.
+    /// `None`, with nothing appended, leaves the value to [`Scalar::write`].
+    #[inline]
+    pub fn write_quoted<'a>(self, input: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+        if self == Self::Text {
+            return None;
         }
+        // If the quote found is an escaped one, the text ends in a backslash and does not parse.
+        let (wire, rest) = split_at_quote(input.strip_prefix(b"\"")?)?;
+        self.write_parsed(wire, out).map(|()| rest)
     }
 
     /// Appends the converted value; `None`, with nothing appended, if it is bad.
@@ -115,7 +128,6 @@ impl Scalar {
                 Some(())
             }
             (Self::Text, Token::Quoted(quoted)) => quoted.write(out),
-            // Values of these types hardly ever have escapes, so they are tried undecoded first.
             (_, Token::Quoted(quoted)) => self
                 .write_parsed(quoted.inner(), out)
                 .or_else(|| self.write_wire_text(&quoted.decode()?, out)),
@@ -135,7 +147,7 @@ impl Scalar {
 
     fn write_parsed(self, wire: &[u8], out: &mut Vec<u8>) -> Option<()> {
         match self {
-            Self::Integer | Self::Number if self.plain_number_length(wire) == Some(wire.len()) => {
+            Self::Integer | Self::Number if matches!(self.skip_plain_number(wire), Some([])) => {
                 out.extend_from_slice(wire);
             }
             Self::Boolean if matches!(wire, b"true" | b"false") => out.extend_from_slice(wire),
@@ -183,24 +195,23 @@ impl Scalar {
         Some(())
     }
 
-    /// The length of the short JSON number without an exponent that `input` starts with.
+    /// What follows the short JSON number without an exponent that `input` starts with.
     #[inline]
-    fn plain_number_length(self, input: &[u8]) -> Option<usize> {
+    fn skip_plain_number(self, input: &[u8]) -> Option<&[u8]> {
         let unsigned = input.strip_prefix(b"-").unwrap_or(input);
         let (whole, rest) = split_digits(unsigned);
         if !matches!(whole, [b'0'] | [b'1'..=b'9', ..]) || whole.len() > SAFE_DIGITS {
             return None;
         }
-        let rest = match (self, rest) {
-            (Self::Number, [b'.', fraction @ ..]) => match split_digits(fraction) {
-                (digits, rest) if (1..=SAFE_DIGITS).contains(&digits.len()) => rest,
-                _ => return None,
-            },
+        match (self, rest) {
+            (Self::Number, [b'.', fraction @ ..]) => {
+                let (digits, rest) = split_digits(fraction);
+                (1..=SAFE_DIGITS).contains(&digits.len()).then_some(rest)
+            }
             // Parsers read `-0` as a float.
-            _ if input.starts_with(b"-0") => return None,
-            _ => rest,
-        };
-        Some(input.len() - rest.len())
+            _ if input.starts_with(b"-0") => None,
+            _ => Some(rest),
+        }
     }
 }
 
@@ -254,5 +265,6 @@ fn write_time(time: NaiveTime, out: &mut Vec<u8>) {
 
 #[inline]
 fn two_digits(value: u32) -> [u8; 2] {
-    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
+    let value = value as u8;
+    [b'0' + value / 10, b'0' + value % 10]
 }

@@ -102,7 +102,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the next value, unless it is an object or an array.
-    #[inline]
+    #[inline(always)]
     pub fn token(&mut self) -> Scanned<Option<Token<'a>>> {
         if self.rest.first() == Some(&b'"') || self.peek() == Some(b'"') {
             return Ok(Some(Token::Quoted(self.quoted()?)));
@@ -170,7 +170,7 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn quoted(&mut self) -> Scanned<Quoted<'a>> {
         let Some(quoted) = Quoted::scan(self.rest) else {
             self.rest = &[];

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// A one in each byte of a word.
+const ONES: u64 = u64::from_ne_bytes([1; 8]);
+
 /// A JSON string as it stands in the page, quotes included. Its content is not yet checked.
 #[derive(Clone, Copy)]
 pub(super) struct Quoted<'a> {
@@ -9,14 +12,17 @@ pub(super) struct Quoted<'a> {
     content: Content,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The most that a string needs of checks, in rising order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Content {
-    /// ASCII that needs no escape: valid as it is.
+    /// ASCII without an escape: valid as it is.
     Plain,
-    /// Has bytes above ASCII, but no escape.
+    /// Has bytes above ASCII.
     Unicode,
-    /// Has an escape, or a control character that should have had one.
+    /// Has escapes of one letter, which are always valid.
     Escaped,
+    /// Has another escape, or a raw control character: a JSON parser must judge it.
+    Doubtful,
 }
 
 impl<'a> Quoted<'a> {
@@ -26,16 +32,22 @@ impl<'a> Quoted<'a> {
         let mut content = Content::Plain;
         let mut end = next_special::<true>(input, 1);
         loop {
-            match input.get(end)? {
-                b'"' => {
+            let (found, length) = match input.get(end..)? {
+                [] => return None,
+                [b'"', ..] => {
                     let raw = &input[..=end];
                     return Some(Self { raw, content });
                 }
-                b'\\' => (content, end) = (Content::Escaped, end + 2),
-                0x80.. => content = Content::Unicode,
-                _ => (content, end) = (Content::Escaped, end + 1),
-            }
-            end = next_special::<false>(input, end);
+                [
+                    b'\\',
+                    b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+                    ..,
+                ] => (Content::Escaped, 2),
+                [0x80..=0xFF, ..] => (Content::Unicode, 1),
+                _ => (Content::Doubtful, 1),
+            };
+            content = content.max(found);
+            end = next_special::<false>(input, end + length);
         }
     }
 
@@ -53,7 +65,9 @@ impl<'a> Quoted<'a> {
     /// character.
     pub fn decode(self) -> Option<Cow<'a, str>> {
         match self.content {
-            Content::Escaped => serde_json::from_slice(self.raw).ok().map(Cow::Owned),
+            Content::Escaped | Content::Doubtful => {
+                serde_json::from_slice(self.raw).ok().map(Cow::Owned)
+            }
             _ => simdutf8::basic::from_utf8(self.inner())
                 .ok()
                 .map(Cow::Borrowed),
@@ -63,21 +77,31 @@ impl<'a> Quoted<'a> {
     /// Appends the string as it was sent, if it is valid.
     #[inline]
     pub fn write(self, out: &mut Vec<u8>) -> Option<()> {
-        if self.content == Content::Plain {
-            out.extend_from_slice(self.raw);
-        } else {
-            self.decode()?;
-            write_on_one_line(self.raw, out);
+        match self.content {
+            Content::Plain => out.extend_from_slice(self.raw),
+            Content::Unicode | Content::Escaped => {
+                write_on_one_line(simdutf8::basic::from_utf8(self.raw).ok()?.as_bytes(), out);
+            }
+            Content::Doubtful => self.decode().map(|_| write_on_one_line(self.raw, out))?,
         }
         Some(())
     }
 }
 
-/// The length of the string that `input` starts with, if it can be copied without a check.
+/// What follows the string that `input` starts with, if it can be copied without a check.
 #[inline]
-pub(super) fn plain_length(input: &[u8]) -> Option<usize> {
-    let end = next_special::<true>(input, 1);
-    (input.get(end) == Some(&b'"')).then_some(end + 1)
+pub(super) fn skip_plain(input: &[u8]) -> Option<&[u8]> {
+    input
+        .get(next_special::<true>(input, 1)..)?
+        .strip_prefix(b"\"")
+}
+
+/// The bytes before the first quote, escaped or not, and those after it.
+#[inline]
+pub(super) fn split_at_quote(input: &[u8]) -> Option<(&[u8], &[u8])> {
+    let at = next_marked(input, 0, |word| equal(word, b'"') & !word);
+    let (text, rest) = input.split_at_checked(at)?;
+    Some((text, rest.strip_prefix(b"\"")?))
 }
 
 /// Appends `text` as a JSON string.
@@ -106,23 +130,27 @@ fn write_on_one_line(json: &[u8], out: &mut Vec<u8>) {
 /// The position of the first quote, backslash or control character from `at` on, or of the first
 /// byte above ASCII if `ASCII_ONLY`. At or past the end if there is none.
 #[inline]
-fn next_special<const ASCII_ONLY: bool>(input: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::from_ne_bytes([1; 8]);
-    const HIGH_BITS: u64 = ONES * 0x80;
+fn next_special<const ASCII_ONLY: bool>(input: &[u8], at: usize) -> usize {
+    next_marked(input, at, |word| {
+        let special = equal(word, b'"') | equal(word, b'\\') | below(word, b' ');
+        if ASCII_ONLY {
+            special | word
+        } else {
+            special & !word
+        }
+    })
+}
+
+/// The position of the first byte from `at` on whose high bit `mark` sets, given eight bytes at a
+/// time. At or past the end if there is none. `mark` must mark quotes.
+#[inline]
+fn next_marked(input: &[u8], mut at: usize, mark: impl Fn(u64) -> u64) -> usize {
     loop {
-        let rest = input.get(at..).unwrap_or_default();
-        let word = u64::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
-        // Subtracting sets the high bit of a byte that is too small. Its borrow can mark later
-        // bytes too, which does no harm: only the first mark is used.
-        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit));
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let special = equal(b'"') | equal(b'\\') | below(word, b' ');
-        let marks = HIGH_BITS
-            & if ASCII_ONLY {
-                special | word
-            } else {
-                special & !word
-            };
+        let word = match input.get(at..at + 8).and_then(<[u8]>::first_chunk) {
+            Some(word) => *word,
+            None => last_word(input, at),
+        };
+        let marks = mark(u64::from_le_bytes(word)) & (ONES * 0x80);
         if marks != 0 {
             return at + marks.trailing_zeros() as usize / 8;
         }
@@ -130,8 +158,18 @@ fn next_special<const ASCII_ONLY: bool>(input: &[u8], mut at: usize) -> usize {
     }
 }
 
-/// The input's last bytes, filled up with control characters, at which every scan stops.
+/// The input's last bytes, filled up with quotes to end the search.
 #[cold]
-fn padded(rest: &[u8]) -> [u8; 8] {
-    std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0))
+fn last_word(input: &[u8], at: usize) -> [u8; 8] {
+    std::array::from_fn(|index| input.get(at + index).copied().unwrap_or(b'"'))
+}
+
+/// Sets the high bit of each ASCII byte below `limit`. The borrow can mark bytes after such a byte
+/// too, which does no harm: only the first mark is used.
+fn below(word: u64, limit: u8) -> u64 {
+    word.wrapping_sub(ONES * u64::from(limit))
+}
+
+fn equal(word: u64, byte: u8) -> u64 {
+    below(word ^ (ONES * u64::from(byte)), 1)
 }
