@@ -56,6 +56,13 @@ pub enum EdmType {
     Opaque,
 }
 
+impl EdmType {
+    /// Whether a value is a single text, number or Boolean, and so can be part of a key.
+    pub fn is_scalar(&self) -> bool {
+        !matches!(self, Self::Complex(_) | Self::Collection(_) | Self::Opaque)
+    }
+}
+
 /// How many of a decimal's digits follow the point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scale {
