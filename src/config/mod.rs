@@ -8,6 +8,8 @@ mod form;
 mod network;
 mod pem;
 mod suggest;
+#[cfg(test)]
+mod tests;
 mod tidy;
 
 use std::{fmt::Display, path::Path, time::Duration};

@@ -362,13 +362,11 @@ async fn within<T>(
     server: &str,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
-    tokio::time::timeout(timeout, work)
-        .await
-        .unwrap_or_else(|_| {
-            let message = format!(
-                "{server} did not finish its reply within {} s.",
-                timeout.as_secs()
-            );
-            Err(Error::new(ErrorKind::Timeout, message).into())
-        })
+    tokio::time::timeout(timeout, work).await.map_err(|_| {
+        let message = format!(
+            "{server} did not finish its reply within {} s.",
+            timeout.as_secs()
+        );
+        Error::new(ErrorKind::Timeout, message)
+    })?
 }
