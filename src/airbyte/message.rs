@@ -81,6 +81,9 @@ impl Message {
     /// An ERROR trace, of one stream or of the whole command.
     pub fn error(error: &Error, stream: Option<&StreamId>) -> Self {
         let mut body = json!({"message": error.to_string(), "failure_type": error.failure_type()});
+        if let Some(detail) = error.detail() {
+            body["internal_message"] = json!(detail);
+        }
         if let Some(stream) = stream {
             body["stream_descriptor"] = json!(stream);
         }

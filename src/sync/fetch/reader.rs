@@ -1,0 +1,293 @@
+//! Asks one collection for pages, keys and counts.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use url::Url;
+
+use super::page_size::PageSize;
+use super::{Buffers, Fetched, LinkGuard};
+use crate::error::{Error, ErrorKind, Result};
+use crate::http::{Client, Meter, Persistence, Reply, Request};
+use crate::odata::{Query, URL_BUDGET};
+use crate::record::{Key, Page, Plan, PlanSpec};
+use crate::streams::{Access, Source, Stream};
+
+/// A reply this small is converted sooner than it is handed to another thread.
+const SMALL_REPLY_BYTES: usize = 32 * 1024;
+
+/// The way to SAP, for one stream.
+#[derive(Clone)]
+pub struct Gateway {
+    pub client: Client,
+    pub meter: Arc<Meter>,
+    pub buffers: Buffers,
+    pub concurrency: usize,
+}
+
+/// What is wanted of each row, besides its key.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    /// Emitted.
+    pub columns: &'a [String],
+    /// Looked at, such as stamps.
+    pub watched: &'a [String],
+}
+
+/// How a request limits its page.
+#[derive(Clone, Copy, Debug)]
+pub enum Paging {
+    /// By `$top`, within the page size.
+    Top,
+    /// By `odata.maxpagesize`, which leaves paging to the server.
+    Preferred,
+    /// The same, and subscribes to changes.
+    Tracked,
+}
+
+/// Reads one collection. Clones share the page size.
+#[derive(Clone)]
+pub struct Reader {
+    pub gateway: Gateway,
+    pub source: Arc<Source>,
+    /// For log lines.
+    pub name: Arc<str>,
+    rows: Arc<Projection>,
+    keys: Arc<Projection>,
+}
+
+/// A choice of properties, and the pages that come of it.
+struct Projection {
+    plan: Plan,
+    select: Vec<String>,
+    expand: Vec<String>,
+    /// Pages without columns are small and are held across requests, so they stay out of the pool.
+    pooled: bool,
+    size: Mutex<PageSize>,
+}
+
+impl Projection {
+    fn new(stream: &Stream, source: &Source, wanted: Wanted<'_>) -> Self {
+        let plan = Plan::new(PlanSpec {
+            stream: &stream.name,
+            version: source.version,
+            properties: &source.properties,
+            columns: wanted.columns,
+            key: &source.key,
+            watched: wanted.watched,
+            decimals_as_strings: stream.decimals_as_strings,
+        });
+        let needed = [wanted.columns, wanted.watched, &source.key, &source.always_selected];
+        let names = source.properties.iter().map(|property| &property.name);
+        let mut select: Vec<String> =
+            names.filter(|name| needed.iter().any(|list| list.contains(name))).cloned().collect();
+        if source.access == Access::Odp && select.len() == source.properties.len() {
+            select.clear();
+        }
+        let is_wanted = |path: &&String| wanted.columns.iter().any(|c| path.split('/').next() == Some(c));
+        Self {
+            size: Mutex::new(PageSize::new(stream.page_size, plan.estimated_row_bytes())),
+            plan,
+            select,
+            expand: source.expand.iter().filter(is_wanted).cloned().collect(),
+            pooled: !wanted.columns.is_empty(),
+        }
+    }
+
+    fn size(&self) -> MutexGuard<'_, PageSize> {
+        self.size.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Starts work that goes on even if its result is dropped. SAP does not stop working on a request
+/// that we abandon, so the request must keep its slot until the reply comes.
+pub fn detached<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> impl Future<Output = Result<T>> + Send + 'static {
+    joined(tokio::spawn(work))
+}
+
+async fn joined<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
+    task.await.map_err(|cause| {
+        Error::new(ErrorKind::Internal, format!("The connector failed: {cause}. Please report this."))
+    })?
+}
+
+impl Reader {
+    /// A reader of `source`, which is the stream's own or its parent's.
+    pub fn new(gateway: &Gateway, stream: &Stream, source: &Source, wanted: Wanted<'_>) -> Self {
+        Self {
+            gateway: gateway.clone(),
+            source: Arc::new(source.clone()),
+            name: stream.name.as_str().into(),
+            rows: Arc::new(Projection::new(stream, source, wanted)),
+            keys: Arc::new(Projection::new(stream, source, Wanted::default())),
+        }
+    }
+
+    /// A reader of the same rows' keys alone.
+    pub fn keys_only(&self) -> Self {
+        Self { rows: self.keys.clone(), ..self.clone() }
+    }
+
+    /// The most rows that a page is asked for at present.
+    pub fn page_size(&self) -> usize {
+        self.rows.size().rows()
+    }
+
+    /// A query for the rows that pass the user's filter and `conditions`, in the source's order.
+    pub fn query(&self, conditions: &[String]) -> Query {
+        // An aggregate can have more dimensions than a URL has room for.
+        let mut length = 0;
+        let fits = |name: &&String| {
+            length += name.len() + 1;
+            length <= URL_BUDGET / 2 || matches!(self.source.access, Access::Keys { .. })
+        };
+        Query {
+            filters: self.source.filter.iter().chain(conditions).cloned().collect(),
+            order: self.source.order.iter().take_while(fits).cloned().collect(),
+            ..Query::default()
+        }
+    }
+
+    /// The URL of a query for this reader's properties.
+    pub fn url(&self, query: &Query) -> Url {
+        let (select, expand) = (self.rows.select.clone(), self.rows.expand.clone());
+        Query { select, expand, ..query.clone() }.url(&self.source.url, self.source.version)
+    }
+
+    /// The first page with rows that `query` yields, or its last page if none has any.
+    pub fn page(&self, query: Query, paging: Paging, persistence: Persistence) -> impl Future<Output = Result<Fetched>> + Send + use<> {
+        let reader = self.clone();
+        detached(async move {
+            let mut fetched = reader.first_page(query, paging, persistence).await?;
+            let mut guard = LinkGuard::default();
+            while fetched.page.rows.is_empty()
+                && let Some(link) = reader.next_link(&fetched)?
+            {
+                guard.admit(&link, false)?;
+                let top = fetched.top;
+                drop(fetched);
+                fetched = reader.follow(link, paging, top).await?;
+            }
+            Ok(fetched)
+        })
+    }
+
+    /// The keys of the first rows that `query` yields.
+    pub fn keys(&self, query: Query, persistence: Persistence) -> impl Future<Output = Result<Vec<Key>>> + Send + use<> {
+        let page = self.keys_only().page(query, Paging::Top, persistence);
+        async { Ok(page.await?.page.rows.drain(..).map(|row| row.key).collect()) }
+    }
+
+    /// How many rows pass the query's filters.
+    pub fn count(&self, query: &Query, persistence: Persistence) -> impl Future<Output = Result<u64>> + Send + use<> {
+        let (gateway, countable) = (self.gateway.clone(), self.source.countable);
+        let request = Request { persistence, ..Request::text(query.count_url(&self.source.url)) };
+        detached(async move {
+            if !countable {
+                return Err(Error::new(ErrorKind::Refused, "Its $metadata forbids $count."));
+            }
+            let parse = |reply: Reply| async move {
+                serde_json::from_slice(reply.body()).map_err(|_| {
+                    Error::new(ErrorKind::BadReply, "SAP's reply to $count is not a number.")
+                })
+            };
+            gateway.client.fetch(&gateway.meter, |_| request.clone(), parse).await
+        })
+    }
+
+    /// Where a page's next link leads.
+    pub fn next_link(&self, fetched: &Fetched) -> Result<Option<Url>> {
+        let link = fetched.page.next_link.as_deref();
+        link.map(|link| self.gateway.client.resolve(&fetched.url, link)).transpose()
+    }
+
+    /// The page behind a next link, in a chain whose pages hold up to `top` rows.
+    pub fn follow(&self, link: Url, paging: Paging, top: usize) -> impl Future<Output = Result<Fetched>> + Send + use<> {
+        let (reader, request) = (self.clone(), paging.request(link, top));
+        detached(async move {
+            let Gateway { client, meter, .. } = &reader.gateway;
+            let fetched = client.fetch(meter, |_| request.clone(), |reply| reader.convert(reply, top));
+            reader.fill_gaps(fetched.await?).await
+        })
+    }
+
+    /// A reply that is yet to be converted, so that the caller can ask for the next meanwhile.
+    pub fn reply(&self, request: Request) -> impl Future<Output = Result<Reply>> + Send + use<> {
+        let Gateway { client, meter, .. } = self.gateway.clone();
+        detached(async move { client.fetch(&meter, |_| request.clone(), |reply| async { Ok(reply) }).await })
+    }
+
+    /// Converts a reply, off the I/O threads.
+    pub async fn convert(&self, reply: Reply, top: usize) -> Result<Fetched> {
+        let (mut buffer, mut lease) = (Vec::new(), None);
+        if self.rows.pooled {
+            let leased = self.gateway.buffers.lease().await;
+            (buffer, lease) = (leased.0, Some(leased.1));
+        }
+        let (projection, is_small) = (self.rows.clone(), reply.body().len() < SMALL_REPLY_BYTES);
+        let convert = move || {
+            let page = projection.plan.convert(reply.body(), buffer)?;
+            projection.size().measure(page.rows.len(), page.wire_bytes);
+            Ok(Fetched { page, url: reply.url().clone(), top, lease })
+        };
+        if is_small { convert() } else { joined(tokio::task::spawn_blocking(convert)).await }
+    }
+
+    /// Rows that hold these keys alone.
+    pub fn key_page(&self, keys: &[Key]) -> Result<Fetched> {
+        let page = self.rows.plan.key_page(keys)?;
+        Ok(Fetched { page, url: self.source.url.clone(), top: keys.len(), lease: None })
+    }
+
+    /// The first page that `query` yields. Asks for fewer rows after each failure that a large page
+    /// may have caused.
+    pub async fn first_page(&self, mut query: Query, paging: Paging, persistence: Persistence) -> Result<Fetched> {
+        let mut top = query.top.unwrap_or(usize::MAX).min(self.page_size());
+        let mut failed_at = None;
+        let request = |failure: Option<&Error>| {
+            if failure.is_some_and(Error::wants_smaller_page) && PageSize::after_failure(top) < top {
+                failed_at = Some(top);
+                top = PageSize::after_failure(top);
+            }
+            query.top = matches!(paging, Paging::Top).then_some(top);
+            Request { persistence, ..paging.request(self.url(&query), top) }
+        };
+        let Gateway { client, meter, .. } = &self.gateway;
+        let mut fetched = client.fetch(meter, request, |reply| self.convert(reply, 0)).await?;
+        fetched.top = top;
+        self.rows.size().succeeded(top, failed_at);
+        self.fill_gaps(fetched).await
+    }
+
+    /// Completes the expanded collections that the server cut short.
+    async fn fill_gaps(&self, mut fetched: Fetched) -> Result<Fetched> {
+        let Gateway { client, meter, .. } = &self.gateway;
+        let mut guard = LinkGuard::default();
+        while let Some(gap) = fetched.page.gap() {
+            let request = Request::json(client.resolve(&fetched.url, gap)?);
+            guard.admit(&request.url, true)?;
+            // Holding a pooled buffer while waiting for a request could block every stream.
+            fetched.lease = None;
+            let page: Mutex<&mut Page> = Mutex::new(&mut fetched.page);
+            let splice = |reply: Reply| {
+                let mut page = page.lock().unwrap_or_else(PoisonError::into_inner);
+                std::future::ready(page.fill_gap(&self.rows.plan, reply.body()))
+            };
+            client.fetch(meter, |_| request.clone(), splice).await?;
+        }
+        Ok(fetched)
+    }
+}
+
+impl Paging {
+    /// A request for a page of up to `top` rows.
+    pub fn request(self, url: Url, top: usize) -> Request {
+        let prefer = match self {
+            Self::Top => None,
+            Self::Preferred => Some(format!("odata.maxpagesize={top}")),
+            Self::Tracked => Some(format!("odata.track-changes, odata.maxpagesize={top}")),
+        };
+        Request { prefer, ..Request::json(url) }
+    }
+}
