@@ -37,7 +37,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn is_verbose(&self) -> bool {
-        let level = std::env::var("LOG_LEVEL").unwrap_or_default().to_lowercase();
+        let level = std::env::var("LOG_LEVEL")
+            .unwrap_or_default()
+            .to_lowercase();
         self.debug || ["debug", "trace"].contains(&level.trim())
     }
 }
@@ -67,7 +69,12 @@ pub struct ReadArguments {
     #[command(flatten)]
     pub file: ConfigFile,
     /// Airbyte's configured catalog: the streams, columns and sync modes
-    #[arg(long, value_name = "FILE", required_unless_present = "streams", conflicts_with = "streams")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        required_unless_present = "streams",
+        conflicts_with = "streams"
+    )]
     pub catalog: Option<PathBuf>,
     /// A stream to read in place of a catalog, incrementally if it can be; repeat for more
     #[arg(long = "stream", value_name = "NAME")]

@@ -17,8 +17,16 @@ use crate::sync::first_rows;
 const SETS_TRIED: usize = 3;
 
 pub async fn run(config: &Path, output: &Output) {
-    let outcome = within_deadline(check(config)).await.unwrap_or_else(|error| Err(vec![error]));
-    let told = |errors: Vec<Error>| errors.iter().map(Error::to_string).collect::<Vec<_>>().join("\n\n");
+    let outcome = within_deadline(check(config))
+        .await
+        .unwrap_or_else(|error| Err(vec![error]));
+    let told = |errors: Vec<Error>| {
+        errors
+            .iter()
+            .map(Error::to_string)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    };
     output.send(Message::connection_status(outcome.map_err(told)));
 }
 
@@ -26,36 +34,92 @@ async fn check(config: &Path) -> Result<Result<String, Vec<Error>>> {
     let config = Config::load(config)?;
     let client = Client::new(&config)?;
     let discovery = streams::discover(&client, &config, Scope::All).await;
-    let mut errors: Vec<Error> = discovery.failures.iter().map(|failure| failure.error.clone()).collect();
-    errors.extend(discovery.left_out.iter().filter(|set| set.has_settings).map(|set| set.to_error()));
+    let mut errors: Vec<Error> = discovery
+        .failures
+        .iter()
+        .map(|failure| failure.error.clone())
+        .collect();
+    errors.extend(
+        discovery
+            .left_out
+            .iter()
+            .filter(|set| set.has_settings)
+            .map(|set| set.to_error()),
+    );
 
     let trials = discovery.services.iter().map(|service| {
-        let streams = discovery.streams.iter().filter(|stream| stream.namespace == service.namespace);
-        try_service(&client, &config, service, streams.map(|stream| &**stream).collect())
+        let streams = discovery
+            .streams
+            .iter()
+            .filter(|stream| stream.namespace == service.namespace);
+        try_service(
+            &client,
+            &config,
+            service,
+            streams.map(|stream| &**stream).collect(),
+        )
     });
     errors.extend(join_all(trials).await.into_iter().flatten());
     if let Some(refusal) = client.logon_failure() {
         return Err(refusal);
     }
     if errors.is_empty() && discovery.streams.is_empty() {
-        errors.extend(discovery.left_out.iter().take(SETS_TRIED).map(|set| set.to_error()));
-        errors.insert(0, Error::new(ErrorKind::Config, "The services have no entity set that can be read as configured."));
+        errors.extend(
+            discovery
+                .left_out
+                .iter()
+                .take(SETS_TRIED)
+                .map(|set| set.to_error()),
+        );
+        errors.insert(
+            0,
+            Error::new(
+                ErrorKind::Config,
+                "The services have no entity set that can be read as configured.",
+            ),
+        );
     }
-    let found = format!("Found {} streams in {} services.", discovery.streams.len(), discovery.services.len());
-    Ok(if errors.is_empty() { Ok(found) } else { Err(errors) })
+    let found = format!(
+        "Found {} streams in {} services.",
+        discovery.streams.len(),
+        discovery.services.len()
+    );
+    Ok(if errors.is_empty() {
+        Ok(found)
+    } else {
+        Err(errors)
+    })
 }
 
 /// Reads a row of each stream that has settings, since only SAP can judge a filter or a parameter;
 /// if none has, of the first stream that gives one.
-async fn try_service(client: &Client, config: &Config, service: &Service, streams: Vec<&Stream>) -> Vec<Error> {
+async fn try_service(
+    client: &Client,
+    config: &Config,
+    service: &Service,
+    streams: Vec<&Stream>,
+) -> Vec<Error> {
     let trial = async |stream: &Stream| {
         let place = format!("{}, {}", service.namespace, stream.name);
-        first_rows(client, stream, None, 1).await.err().map(|error| error.context(place))
+        first_rows(client, stream, None, 1)
+            .await
+            .err()
+            .map(|error| error.context(place))
     };
-    let has_settings = |stream: &&Stream| config.stream_settings.iter().any(|entry| entry.entity_set == stream.source.entity_set);
-    let (with_settings, plain): (Vec<&Stream>, Vec<&Stream>) = streams.into_iter().partition(has_settings);
+    let has_settings = |stream: &&Stream| {
+        config
+            .stream_settings
+            .iter()
+            .any(|entry| entry.entity_set == stream.source.entity_set)
+    };
+    let (with_settings, plain): (Vec<&Stream>, Vec<&Stream>) =
+        streams.into_iter().partition(has_settings);
     if !with_settings.is_empty() {
-        return join_all(with_settings.into_iter().map(&trial)).await.into_iter().flatten().collect();
+        return join_all(with_settings.into_iter().map(&trial))
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
     }
     let mut first_error = None;
     for stream in plain.into_iter().take(SETS_TRIED) {

@@ -31,10 +31,22 @@ pub struct Console {
 impl Console {
     /// Routes this crate's log lines here. Those of libraries are dropped: they may hold secrets.
     pub fn install(audience: Audience, is_verbose: bool) -> Self {
-        let console = Self { audience, bars: std::io::stderr().is_terminal().then(MultiProgress::new) };
-        let level = if is_verbose { Level::DEBUG } else { Level::INFO };
+        let console = Self {
+            audience,
+            bars: std::io::stderr().is_terminal().then(MultiProgress::new),
+        };
+        let level = if is_verbose {
+            Level::DEBUG
+        } else {
+            Level::INFO
+        };
         let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
-        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(console.clone()).with(ours)).ok();
+        tracing::subscriber::set_global_default(
+            tracing_subscriber::registry()
+                .with(console.clone())
+                .with(ours),
+        )
+        .ok();
         console
     }
 
@@ -48,7 +60,10 @@ impl Console {
 
     /// Writes a line to stderr, above any progress bars.
     pub fn show(&self, line: &str) {
-        let printable: String = line.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect();
+        let printable: String = line
+            .chars()
+            .map(|c| if c.is_control() && c != '\n' { ' ' } else { c })
+            .collect();
         // Nothing is left to tell if stderr is closed.
         let write = || writeln!(std::io::stderr(), "{printable}").ok();
         match &self.bars {

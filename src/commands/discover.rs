@@ -12,15 +12,25 @@ use crate::streams::{self, Scope};
 pub async fn run(config: &Path, output: &Output) -> Result<()> {
     let config = Config::load(config)?;
     let client = Client::new(&config)?;
-    let discovery = within_deadline(async { Ok(streams::discover(&client, &config, Scope::All).await) }).await?;
+    let discovery =
+        within_deadline(async { Ok(streams::discover(&client, &config, Scope::All).await) })
+            .await?;
     // A catalog that lacks a service would make Airbyte drop its streams from the connection.
     let mut failures = discovery.failures.into_iter().map(|failure| failure.error);
     if let Some(first) = client.logon_failure().or_else(|| failures.next()) {
-        return Err(failures.filter(|_| client.logon_failure().is_none()).fold(first, |all, next| all.note(next)));
+        return Err(failures
+            .filter(|_| client.logon_failure().is_none())
+            .fold(first, |all, next| all.note(next)));
     }
     for set in &discovery.left_out {
         tracing::info!("{}", set.to_error());
     }
-    output.send(Message::catalog(discovery.streams.iter().map(|stream| stream.catalog_entry()).collect()));
+    output.send(Message::catalog(
+        discovery
+            .streams
+            .iter()
+            .map(|stream| stream.catalog_entry())
+            .collect(),
+    ));
     Ok(())
 }

@@ -25,7 +25,9 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let output = Output::start(std::io::stdout());
     let audience = match arguments.command {
-        Command::Spec | Command::Check(_) | Command::Discover(_) | Command::Read(_) => Audience::Airbyte(output.clone()),
+        Command::Spec | Command::Check(_) | Command::Discover(_) | Command::Read(_) => {
+            Audience::Airbyte(output.clone())
+        }
     };
     let console = Console::install(audience, arguments.is_verbose());
     let runtime = match tokio::runtime::Runtime::new() {
@@ -36,10 +38,12 @@ pub fn main() -> ExitCode {
         }
     };
     let code = runtime.block_on(async {
-        let code = run(arguments.command, &output, &console).await.unwrap_or_else(|error| {
-            console.fail(&error, None);
-            ExitCode::FAILURE
-        });
+        let code = run(arguments.command, &output, &console)
+            .await
+            .unwrap_or_else(|error| {
+                console.fail(&error, None);
+                ExitCode::FAILURE
+            });
         output.flush().await.map_or(ExitCode::FAILURE, |_| code)
     });
     // Requests whose replies nobody needs may still be under way.

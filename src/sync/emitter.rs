@@ -8,7 +8,9 @@ use serde_json::json;
 
 use super::fetch::Fetched;
 use super::state::{Progress, State};
-use crate::airbyte::{AddedColumns, Message, Output, Record, Records, StreamId, StreamStatus, Written};
+use crate::airbyte::{
+    AddedColumns, Message, Output, Record, Records, StreamId, StreamStatus, Written,
+};
 use crate::error::Result;
 
 /// What a stream has done so far.
@@ -32,18 +34,42 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     /// An emitter whose cursors lie above `cursor`.
-    pub fn new(output: &'a Output, id: &'a StreamId, figures: &'a Figures, added: AddedColumns, fingerprint: String, cursor: i64) -> Self {
-        Self { output, id, figures, added, fingerprint, cursor: Cell::new(cursor), unwritten: RefCell::default() }
+    pub fn new(
+        output: &'a Output,
+        id: &'a StreamId,
+        figures: &'a Figures,
+        added: AddedColumns,
+        fingerprint: String,
+        cursor: i64,
+    ) -> Self {
+        Self {
+            output,
+            id,
+            figures,
+            added,
+            fingerprint,
+            cursor: Cell::new(cursor),
+            unwritten: RefCell::default(),
+        }
     }
 
     /// Emits these rows of a page.
-    pub async fn rows(&self, fetched: Fetched, rows: impl IntoIterator<Item = usize>) -> Result<()> {
-        self.changes(fetched, rows.into_iter().map(|row| (row, false))).await
+    pub async fn rows(
+        &self,
+        fetched: Fetched,
+        rows: impl IntoIterator<Item = usize>,
+    ) -> Result<()> {
+        self.changes(fetched, rows.into_iter().map(|row| (row, false)))
+            .await
     }
 
     /// Emits these rows of a page, each with whether it is a delete. Returns once the page before
     /// it has been written.
-    pub async fn changes(&self, mut fetched: Fetched, rows: impl IntoIterator<Item = (usize, bool)>) -> Result<()> {
+    pub async fn changes(
+        &self,
+        mut fetched: Fetched,
+        rows: impl IntoIterator<Item = (usize, bool)>,
+    ) -> Result<()> {
         let mut all = std::mem::take(&mut fetched.page.rows);
         let record = |(row, deleted): (usize, bool)| Record {
             fields: all[row].fields.clone(),
@@ -56,12 +82,21 @@ impl<'a> Emitter<'a> {
         }
         let count = records.len() as u64;
         if self.figures.rows.replace(self.figures.rows.get() + count) == 0 {
-            self.output.send(Message::status(self.id, StreamStatus::Running));
+            self.output
+                .send(Message::status(self.id, StreamStatus::Running));
         }
         let first_cursor = (self.cursor.get() + 1).max(Utc::now().timestamp_micros());
-        self.cursor.set(first_cursor.saturating_add_unsigned(count - 1));
-        let records = Records { bytes: Box::new(fetched), records, added: self.added, first_cursor };
-        let earlier = self.unwritten.replace(Some(self.output.records(self.id, records)));
+        self.cursor
+            .set(first_cursor.saturating_add_unsigned(count - 1));
+        let records = Records {
+            bytes: Box::new(fetched),
+            records,
+            added: self.added,
+            first_cursor,
+        };
+        let earlier = self
+            .unwritten
+            .replace(Some(self.output.records(self.id, records)));
         self.wait_for(earlier).await
     }
 
@@ -91,7 +126,9 @@ impl<'a> Emitter<'a> {
         };
         let since = Instant::now();
         records.wait().await?;
-        self.figures.waited_for_destination.update(|waited| waited + since.elapsed());
+        self.figures
+            .waited_for_destination
+            .update(|waited| waited + since.elapsed());
         Ok(())
     }
 }

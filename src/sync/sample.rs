@@ -10,15 +10,53 @@ use crate::record::Page;
 use crate::streams::Stream;
 
 /// Up to `limit` rows that pass the stream's filter and `filter`, as far as one page holds them.
-pub async fn first_rows(client: &Client, stream: &Stream, filter: Option<&str>, limit: usize) -> Result<Page> {
-    let gateway = Gateway { client: client.clone(), meter: Arc::default(), buffers: Buffers::for_requests(1), concurrency: 1 };
-    let columns: Vec<String> = stream.source.properties.iter().map(|p| p.name.clone()).collect();
-    let reader = Reader::new(&gateway, stream, &stream.source, Wanted { columns: &columns, watched: &[] });
-    let query = Query { top: Some(limit), ..reader.query(filter.map(str::to_owned).as_slice()) };
-    let mut fetched = match reader.page(query.clone(), Paging::Top, Persistence::Full).await {
+pub async fn first_rows(
+    client: &Client,
+    stream: &Stream,
+    filter: Option<&str>,
+    limit: usize,
+) -> Result<Page> {
+    let gateway = Gateway {
+        client: client.clone(),
+        meter: Arc::default(),
+        buffers: Buffers::for_requests(1),
+        concurrency: 1,
+    };
+    let columns: Vec<String> = stream
+        .source
+        .properties
+        .iter()
+        .map(|p| p.name.clone())
+        .collect();
+    let reader = Reader::new(
+        &gateway,
+        stream,
+        &stream.source,
+        Wanted {
+            columns: &columns,
+            watched: &[],
+        },
+    );
+    let query = Query {
+        top: Some(limit),
+        ..reader.query(filter.map(str::to_owned).as_slice())
+    };
+    let mut fetched = match reader
+        .page(query.clone(), Paging::Top, Persistence::Full)
+        .await
+    {
         // `read` can do without `$orderby` and `$top`, so their refusal is no failure here either.
         Err(error) if error.kind() == ErrorKind::Refused => {
-            reader.page(Query { order: Vec::new(), ..query }, Paging::Preferred, Persistence::Full).await?
+            reader
+                .page(
+                    Query {
+                        order: Vec::new(),
+                        ..query
+                    },
+                    Paging::Preferred,
+                    Persistence::Full,
+                )
+                .await?
         }
         reply => reply?,
     };

@@ -41,13 +41,23 @@ pub enum Progress {
 
 impl State {
     pub fn new(fingerprint: String, cursor: i64, progress: Progress) -> Self {
-        Self { version: VERSION, fingerprint, cursor, progress }
+        Self {
+            version: VERSION,
+            fingerprint,
+            cursor,
+            progress,
+        }
     }
 
     /// Reads a saved state. One that cannot be read is an error: a silent restart could lose deletes.
     pub fn from_value(saved: &Value) -> Result<Self> {
-        if let Some(version) = saved["version"].as_u64().filter(|&version| version > VERSION) {
-            return Err(unreadable(format_args!("it has version {version}, from a newer release of the connector")));
+        if let Some(version) = saved["version"]
+            .as_u64()
+            .filter(|&version| version > VERSION)
+        {
+            return Err(unreadable(format_args!(
+                "it has version {version}, from a newer release of the connector"
+            )));
         }
         let state: Self = serde_path_to_error::deserialize(saved).map_err(unreadable)?;
         if state.version != VERSION || !(0..=HIGHEST_CURSOR).contains(&state.cursor) {
@@ -83,7 +93,9 @@ pub fn fingerprint(config: &Config, stream: &Stream, columns: &[String]) -> Stri
     let tracking = match &stream.tracking {
         Tracking::None => json!([language]),
         Tracking::Stamps(stamps) => json!([language, since, names(stamps)]),
-        Tracking::Parent(parent) => json!([language, since, names(&parent.stamps), rows(&parent.source)]),
+        Tracking::Parent(parent) => {
+            json!([language, since, names(&parent.stamps), rows(&parent.source)])
+        }
         Tracking::Delta(_) => {
             let mut columns = columns.to_vec();
             columns.sort_unstable();

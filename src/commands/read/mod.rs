@@ -12,7 +12,10 @@ use self::progress::Tracker;
 use self::state_file::StateFile;
 use super::arguments::ReadArguments;
 use super::console::Console;
-use crate::airbyte::{ConfiguredStream, Message, Output, SavedStates, StreamId, StreamStatus, SyncMode, configured_streams};
+use crate::airbyte::{
+    ConfiguredStream, Message, Output, SavedStates, StreamId, StreamStatus, SyncMode,
+    configured_streams,
+};
 use crate::config::{Config, read_json};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::Client;
@@ -22,10 +25,18 @@ use crate::sync::{Job, Replication};
 /// How long a stopped run waits for a reader of stdout that may never read again.
 const LAST_FLUSH: Duration = Duration::from_secs(5);
 
-pub async fn run(arguments: &ReadArguments, output: &Output, console: &Console) -> Result<ExitCode> {
+pub async fn run(
+    arguments: &ReadArguments,
+    output: &Output,
+    console: &Console,
+) -> Result<ExitCode> {
     let mut stop = std::pin::pin!(stop_signal());
     let config = Config::load(&arguments.file.config)?;
-    let catalog = arguments.catalog.as_deref().map(|path| configured_streams(read_json(path, "catalog")?)).transpose()?;
+    let catalog = arguments
+        .catalog
+        .as_deref()
+        .map(|path| configured_streams(read_json(path, "catalog")?))
+        .transpose()?;
     let state_file = StateFile::open(arguments.state.as_deref(), arguments.state_out.as_deref())?;
     let client = Client::new(&config)?;
 
@@ -37,12 +48,16 @@ pub async fn run(arguments: &ReadArguments, output: &Output, console: &Console) 
         Some(catalog) => catalog,
         None => named_streams(&arguments.streams, &discovery)?,
     };
-    let trackers: Vec<Tracker> = selection.into_iter().map(|configured| Tracker::new(configured, output, console)).collect();
+    let trackers: Vec<Tracker> = selection
+        .into_iter()
+        .map(|configured| Tracker::new(configured, output, console))
+        .collect();
     let replication = Replication::new(&config, &client, output);
     // Twice as many streams as requests, so that no slot idles while a stream makes up its mind.
-    let reads = stream::iter(&trackers).for_each_concurrent(2 * config.max_concurrent_requests, |tracker| {
-        read_stream(&replication, &discovery, &state_file.saved, tracker, output)
-    });
+    let reads = stream::iter(&trackers)
+        .for_each_concurrent(2 * config.max_concurrent_requests, |tracker| {
+            read_stream(&replication, &discovery, &state_file.saved, tracker, output)
+        });
     let interruption = tokio::select! {
         () = reads => None,
         never = progress::report(&trackers) => match never {},
@@ -58,17 +73,28 @@ pub async fn run(arguments: &ReadArguments, output: &Output, console: &Console) 
         }
         tokio::time::sleep(LAST_FLUSH).await;
     };
-    let Some(written) = (tokio::select! { written = output.flush() => Some(written?), () = patience => None }) else {
+    let Some(written) =
+        (tokio::select! { written = output.flush() => Some(written?), () = patience => None })
+    else {
         // The writer is stuck in a write, and every other way out waits for it.
         std::process::exit(1);
     };
     state_file.save(written)?;
-    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if has_failed {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 /// Only the services of the selected streams, if the catalog says which those are.
 fn scope(catalog: Option<&[ConfiguredStream]>) -> Scope {
-    let namespaces = catalog.and_then(|streams| streams.iter().map(|stream| stream.id.namespace.clone()).collect());
+    let namespaces = catalog.and_then(|streams| {
+        streams
+            .iter()
+            .map(|stream| stream.id.namespace.clone())
+            .collect()
+    });
     namespaces.map_or(Scope::All, Scope::Namespaces)
 }
 
@@ -77,36 +103,68 @@ fn named_streams(names: &[String], discovery: &Discovery) -> Result<Vec<Configur
     let mut selection: Vec<ConfiguredStream> = Vec::new();
     for name in names {
         let stream = discovery.resolve(name.trim(), None)?;
-        let id = StreamId { name: stream.name.clone(), namespace: Some(stream.namespace.clone()) };
+        let id = StreamId {
+            name: stream.name.clone(),
+            namespace: Some(stream.namespace.clone()),
+        };
         if selection.iter().all(|earlier| earlier.id != id) {
-            selection.push(ConfiguredStream { id, mode: SyncMode::Incremental, columns: None, sync_id: None });
+            selection.push(ConfiguredStream {
+                id,
+                mode: SyncMode::Incremental,
+                columns: None,
+                sync_id: None,
+            });
         }
     }
     Ok(selection)
 }
 
-async fn read_stream(replication: &Replication<'_>, discovery: &Discovery, saved: &SavedStates, tracker: &Tracker, output: &Output) {
+async fn read_stream(
+    replication: &Replication<'_>,
+    discovery: &Discovery,
+    saved: &SavedStates,
+    tracker: &Tracker,
+    output: &Output,
+) {
     let configured = &tracker.configured;
     let id = &configured.id;
     output.send(Message::status(id, StreamStatus::Started));
     tracker.start();
     let read = async {
         let stream = discovery.resolve(&id.name, id.namespace.as_deref())?;
-        let job = Job { stream: &stream, configured, saved: saved.get(id), meter: tracker.meter.clone(), figures: &tracker.figures };
+        let job = Job {
+            stream: &stream,
+            configured,
+            saved: saved.get(id),
+            meter: tracker.meter.clone(),
+            figures: &tracker.figures,
+        };
         replication.read(job).await
     };
     let outcome = read.await;
     if let Err(error) = &outcome {
-        tracing::warn!("{id} has failed, and the other streams go on: {}", error.cause());
+        tracing::warn!(
+            "{id} has failed, and the other streams go on: {}",
+            error.cause()
+        );
     }
-    let status = if outcome.is_ok() { StreamStatus::Complete } else { StreamStatus::Incomplete };
+    let status = if outcome.is_ok() {
+        StreamStatus::Complete
+    } else {
+        StreamStatus::Incomplete
+    };
     tracker.end(outcome);
     output.send(Message::status(id, status));
 }
 
 /// Sends the ERROR traces, and says whether there were any. They are held until the end so that a
 /// refused logon comes first: Airbyte retries a job, and so locks the user, unless it does.
-fn report_failures(trackers: &[Tracker], interruption: Option<&Error>, output: &Output, console: &Console) -> bool {
+fn report_failures(
+    trackers: &[Tracker],
+    interruption: Option<&Error>,
+    output: &Output,
+    console: &Console,
+) -> bool {
     let mut failures = Vec::new();
     for tracker in trackers {
         let id = &tracker.configured.id;
@@ -140,5 +198,8 @@ async fn stop_signal() -> Error {
         Ok(()) = tokio::signal::ctrl_c() => {}
         else => std::future::pending().await,
     }
-    Error::new(ErrorKind::Interrupted, "The read was told to stop. The next one goes on from the last state.")
+    Error::new(
+        ErrorKind::Interrupted,
+        "The read was told to stop. The next one goes on from the last state.",
+    )
 }

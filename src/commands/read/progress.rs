@@ -32,7 +32,7 @@ pub struct Tracker {
     pub figures: Figures,
     bars: Option<MultiProgress>,
     stage: RefCell<Stage>,
- has_ended: Arc<AtomicBool>,
+    has_ended: Arc<AtomicBool>,
 }
 
 impl Tracker {
@@ -46,12 +46,25 @@ impl Tracker {
                 output.send(Message::rate_limited(&id, until));
             }
         });
-        Self { configured, meter: Arc::new(meter), figures: Figures::default(), bars: console.bars.clone(), stage: RefCell::new(Stage::Waiting), has_ended }
+        Self {
+            configured,
+            meter: Arc::new(meter),
+            figures: Figures::default(),
+            bars: console.bars.clone(),
+            stage: RefCell::new(Stage::Waiting),
+            has_ended,
+        }
     }
 
     pub fn start(&self) {
         let name = self.configured.id.name.escape_debug().to_string();
-        let bar = self.bars.as_ref().map(|bars| bars.add(ProgressBar::no_length().with_style(style(SPINNER)).with_prefix(name)));
+        let bar = self.bars.as_ref().map(|bars| {
+            bars.add(
+                ProgressBar::no_length()
+                    .with_style(style(SPINNER))
+                    .with_prefix(name),
+            )
+        });
         self.stage.replace(Stage::Running(Instant::now(), bar));
     }
 
@@ -82,7 +95,12 @@ impl Tracker {
         let rate = HumanCount((rows as f64 / since.elapsed().as_secs_f64()) as u64);
         let Some(bar) = bar else {
             let of = estimate.map(|estimate| format!(" of about {}", HumanCount(estimate)));
-            tracing::info!("{}: {}{} rows so far, {rate} rows/s.", self.configured.id, HumanCount(rows), of.unwrap_or_default());
+            tracing::info!(
+                "{}: {}{} rows so far, {rate} rows/s.",
+                self.configured.id,
+                HumanCount(rows),
+                of.unwrap_or_default()
+            );
             return;
         };
         if let Some(estimate) = estimate {
@@ -109,12 +127,23 @@ pub async fn report(trackers: &[Tracker]) -> Infallible {
 
 /// Logs one line for each stream that was started.
 pub fn summarise(trackers: &[Tracker]) {
-    for Tracker { configured, meter, figures, stage, .. } in trackers {
+    for Tracker {
+        configured,
+        meter,
+        figures,
+        stage,
+        ..
+    } in trackers
+    {
         if let Stage::Ended(took, outcome) = &*stage.borrow() {
             tracing::info!(
                 "{}: {}, {} rows in {:.1} s; {} requests, {} retries; waited {:.1} s for SAP and {:.1} s for the destination.",
                 configured.id,
-                if outcome.is_ok() { "complete" } else { "INCOMPLETE" },
+                if outcome.is_ok() {
+                    "complete"
+                } else {
+                    "INCOMPLETE"
+                },
                 HumanCount(figures.rows.get()),
                 took.as_secs_f64(),
                 HumanCount(meter.requests()),

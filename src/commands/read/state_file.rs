@@ -27,7 +27,10 @@ impl StateFile {
         if let Some(path) = out {
             draft(path).map_err(|cause| unwritable(path, &cause))?;
         }
-        Ok(Self { saved, out: out.map(Path::to_owned) })
+        Ok(Self {
+            saved,
+            out: out.map(Path::to_owned),
+        })
     }
 
     /// Replaces the file in one step. Streams that were not read keep their states.
@@ -49,7 +52,10 @@ impl StateFile {
 /// A file beside `path`, with the permissions of any other new file.
 fn draft(path: &Path) -> std::io::Result<NamedTempFile> {
     let path = std::path::absolute(path)?;
-    let folder = path.parent().filter(|_| !path.is_dir()).ok_or(std::io::ErrorKind::IsADirectory)?;
+    let folder = path
+        .parent()
+        .filter(|_| !path.is_dir())
+        .ok_or(std::io::ErrorKind::IsADirectory)?;
     tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))
 }
 

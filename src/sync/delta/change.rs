@@ -18,9 +18,13 @@ pub enum Change {
 /// Classifies a row by the values of its [`MARKERS`].
 pub fn classify(markers: [Option<&str>; 4]) -> Result<Change> {
     let [mode, counter, cancel, record_mode] = markers.map(|value| value.map(str::trim));
-    let is_zero = counter.is_some_and(|counter| !counter.bytes().any(|digit| matches!(digit, b'1'..=b'9')));
+    let is_zero =
+        counter.is_some_and(|counter| !counter.bytes().any(|digit| matches!(digit, b'1'..=b'9')));
     let is_negative = !is_zero && counter.is_some_and(|counter| counter.contains('-'));
-    match (mode.unwrap_or_default(), cancel.or(record_mode).unwrap_or_default()) {
+    match (
+        mode.unwrap_or_default(),
+        cancel.or(record_mode).unwrap_or_default(),
+    ) {
         ("D", _) | ("" | "C" | "U", "D" | "R") => Ok(Change::Delete),
         ("U", _) if is_negative => Ok(Change::BeforeImage),
         ("", "X") => Ok(Change::BeforeImage),
@@ -65,7 +69,13 @@ mod tests {
 
     #[test]
     fn additive_and_unknown_rows_are_refused() {
-        assert_eq!([of("U", "0", None), of("C", "1", Some("A"))], [Err(ErrorKind::Config); 2]);
-        assert_eq!([of("Z", "1", None), of("C", "-1", None)], [Err(ErrorKind::Data); 2]);
+        assert_eq!(
+            [of("U", "0", None), of("C", "1", Some("A"))],
+            [Err(ErrorKind::Config); 2]
+        );
+        assert_eq!(
+            [of("Z", "1", None), of("C", "-1", None)],
+            [Err(ErrorKind::Data); 2]
+        );
     }
 }

@@ -27,10 +27,22 @@ pub struct Extraction<'a> {
 impl<'a> Extraction<'a> {
     /// Starts an extraction, of the changes after `token` if there is one.
     pub async fn open(reader: &'a Reader, paging: Paging, token: Option<&Token>) -> Result<Self> {
-        let query = Query { delta_token: token.map(|token| token.0.clone()), ..reader.query(&[]) };
+        let query = Query {
+            delta_token: token.map(|token| token.0.clone()),
+            ..reader.query(&[])
+        };
         let own = reader.clone();
-        let first = detached(async move { own.first_page(query, paging, Persistence::Full).await }).await?;
-        let mut extraction = Self { reader, paging, top: first.top, guard: LinkGuard::default(), first: None, next: None, token: None };
+        let first =
+            detached(async move { own.first_page(query, paging, Persistence::Full).await }).await?;
+        let mut extraction = Self {
+            reader,
+            paging,
+            top: first.top,
+            guard: LinkGuard::default(),
+            first: None,
+            next: None,
+            token: None,
+        };
         extraction.follow(&first)?;
         extraction.first = Some(first);
         Ok(extraction)
@@ -38,7 +50,9 @@ impl<'a> Extraction<'a> {
 
     /// The token that this extraction will end with, as far as its links tell.
     pub fn expected_token(&self) -> Option<Token> {
-        self.token.clone().or_else(|| Token::of_next_link(&self.next.as_ref()?.0))
+        self.token
+            .clone()
+            .or_else(|| Token::of_next_link(&self.next.as_ref()?.0))
     }
 
     /// The next page, or `None` after the last.
@@ -57,7 +71,10 @@ impl<'a> Extraction<'a> {
         let fetched = match self.reader.convert(reply, self.top).await {
             Err(error) if error.kind() == ErrorKind::BadReply => {
                 self.next = None;
-                self.reader.follow(url, self.paging, self.top).await.map_err(broken_off)?
+                self.reader
+                    .follow(url, self.paging, self.top)
+                    .await
+                    .map_err(broken_off)?
             }
             converted => converted?,
         };
@@ -71,7 +88,11 @@ impl<'a> Extraction<'a> {
         // Some systems send the delta link as the next link.
         let token = link.as_ref().and_then(Token::of_delta_link);
         let Some(link) = link.filter(|_| token.is_none()) else {
-            let delta_link = fetched.page.delta_link.as_deref().and_then(|link| fetched.url.join(link).ok());
+            let delta_link = fetched
+                .page
+                .delta_link
+                .as_deref()
+                .and_then(|link| fetched.url.join(link).ok());
             (self.next, self.token) = (None, token.or_else(|| Token::of_delta_link(&delta_link?)));
             return Ok(());
         };
@@ -83,14 +104,21 @@ impl<'a> Extraction<'a> {
     }
 
     fn request(&self, link: Url) -> (Url, BoxFuture<'static, Result<Reply>>) {
-        (link.clone(), self.reader.reply(self.paging.request(link, self.top)).boxed())
+        (
+            link.clone(),
+            self.reader
+                .reply(self.paging.request(link, self.top))
+                .boxed(),
+        )
     }
 }
 
 /// ODP may refuse to send a page a second time. That says nothing against the config or the token.
 fn broken_off(error: Error) -> Error {
     match error.kind() {
-        ErrorKind::Refused | ErrorKind::NotFound => error.with_kind(ErrorKind::Unproven).context("The extraction broke off"),
+        ErrorKind::Refused | ErrorKind::NotFound => error
+            .with_kind(ErrorKind::Unproven)
+            .context("The extraction broke off"),
         _ => error,
     }
 }

@@ -23,7 +23,11 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::streams::{Delta, Stream};
 
 /// The waits before a delta is asked for again. A void token and a second reader give the same error.
-const WAITS: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2)];
+const WAITS: [Duration; 3] = [
+    Duration::from_millis(100),
+    Duration::from_millis(500),
+    Duration::from_secs(2),
+];
 
 /// The progress of a tracked stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,20 +50,58 @@ pub struct Load {
 }
 
 /// Emits the initial load if there has been none, else the changes since `saved`.
-pub async fn read(gateway: &Gateway, stream: &Stream, helpers: &Delta, columns: &[String], emitter: &Emitter<'_>, saved: Option<Saved>) -> Result<()> {
-    let is_present = |name: &&str| stream.source.properties.iter().any(|property| property.name == *name);
-    let markers: Vec<String> = MARKERS.into_iter().filter(is_present).map(str::to_owned).collect();
-    let reader = Reader::new(gateway, stream, &stream.source, Wanted { columns, watched: &markers });
-    let consumer = Consumer { reader, markers, queue: Queue { gateway, helpers }, emitter };
-    let Some(Saved { progress: Progress::Delta(subscription), is_current }) = saved else {
+pub async fn read(
+    gateway: &Gateway,
+    stream: &Stream,
+    helpers: &Delta,
+    columns: &[String],
+    emitter: &Emitter<'_>,
+    saved: Option<Saved>,
+) -> Result<()> {
+    let is_present = |name: &&str| {
+        stream
+            .source
+            .properties
+            .iter()
+            .any(|property| property.name == *name)
+    };
+    let markers: Vec<String> = MARKERS
+        .into_iter()
+        .filter(is_present)
+        .map(str::to_owned)
+        .collect();
+    let reader = Reader::new(
+        gateway,
+        stream,
+        &stream.source,
+        Wanted {
+            columns,
+            watched: &markers,
+        },
+    );
+    let consumer = Consumer {
+        reader,
+        markers,
+        queue: Queue { gateway, helpers },
+        emitter,
+    };
+    let Some(Saved {
+        progress: Progress::Delta(subscription),
+        is_current,
+    }) = saved
+    else {
         return consumer.subscribe().await;
     };
     match subscription {
-        _ if !is_current => Err(lost("the system, user, filter, key or columns have changed since the subscription was opened")),
+        _ if !is_current => Err(lost(
+            "the system, user, filter, key or columns have changed since the subscription was opened",
+        )),
         Subscription::At(token) => consumer.catch_up(token).await,
         Subscription::Loading(load) => {
             let token = consumer.listed_token(&load).await?;
-            consumer.repair(token.ok_or_else(|| lost("the initial load was interrupted"))?).await
+            consumer
+                .repair(token.ok_or_else(|| lost("the initial load was interrupted"))?)
+                .await
         }
     }
 }
@@ -100,25 +142,44 @@ struct Drained {
 impl Consumer<'_> {
     async fn subscribe(&self) -> Result<()> {
         if self.queue.is_subscribed().await? == Some(true) {
-            tracing::warn!("{}: this SAP user is subscribed already. The initial load voids the tokens of any other consumer.", self.reader.name);
+            tracing::warn!(
+                "{}: this SAP user is subscribed already. The initial load voids the tokens of any other consumer.",
+                self.reader.name
+            );
         }
         let after = self.queue.tokens().await?.newest().cloned();
-        let rows = if self.queue.helpers.skip_initial_load { Rows::Discarded } else { Rows::Initial };
+        let rows = if self.queue.helpers.skip_initial_load {
+            Rows::Discarded
+        } else {
+            Rows::Initial
+        };
         let extraction = Extraction::open(&self.reader, Paging::Tracked, None).await?;
-        let load = Load { after, digest: extraction.expected_token().as_ref().map(Token::digest) };
+        let load = Load {
+            after,
+            digest: extraction.expected_token().as_ref().map(Token::digest),
+        };
         if rows == Rows::Initial {
             self.save(Subscription::Loading(load.clone()));
         }
         let token = match self.drain(extraction, rows).await {
-            Ok(Drained { token: Some(token), .. }) => Some(token),
+            Ok(Drained {
+                token: Some(token), ..
+            }) => Some(token),
             Ok(_) => {
                 let tokens = self.queue.tokens().await?;
                 let loads = tokens.initial_loads_after(load.after.as_ref());
                 // A request that was repeated has opened several loads, and ours is the last.
-                loads.iter().find(|token| Some(token.digest()) == load.digest).or(loads.last()).copied().cloned()
+                loads
+                    .iter()
+                    .find(|token| Some(token.digest()) == load.digest)
+                    .or(loads.last())
+                    .copied()
+                    .cloned()
             }
             Err(error) if error.kind() == ErrorKind::Unproven && rows == Rows::Initial => {
-                return self.repair(self.listed_token(&load).await?.ok_or(error)?).await;
+                return self
+                    .repair(self.listed_token(&load).await?.ok_or(error)?)
+                    .await;
             }
             Err(error) => return Err(error),
         };
@@ -129,18 +190,30 @@ impl Consumer<'_> {
     /// The token of an initial load that was not read to its end, if SAP lists it.
     async fn listed_token(&self, load: &Load) -> Result<Option<Token>> {
         let tokens = self.queue.tokens().await?;
-        Ok(match (tokens.initial_loads_after(load.after.as_ref()).as_slice(), &load.digest) {
-            (loads, Some(digest)) => loads.iter().copied().find(|token| token.digest() == *digest).cloned(),
-            (&[only], None) => Some(only.clone()),
-            _ => None,
-        })
+        Ok(
+            match (
+                tokens.initial_loads_after(load.after.as_ref()).as_slice(),
+                &load.digest,
+            ) {
+                (loads, Some(digest)) => loads
+                    .iter()
+                    .copied()
+                    .find(|token| token.digest() == *digest)
+                    .cloned(),
+                (&[only], None) => Some(only.clone()),
+                _ => None,
+            },
+        )
     }
 
     /// Makes up for an interrupted initial load: all rows as they are now, then every change since
     /// its token, which brings the deletes.
     async fn repair(&self, token: Token) -> Result<()> {
         self.check(&token).await?;
-        tracing::warn!("{}: the initial load was interrupted, so all rows are read again, and then the changes since it began.", self.reader.name);
+        tracing::warn!(
+            "{}: the initial load was interrupted, so all rows are read again, and then the changes since it began.",
+            self.reader.name
+        );
         read_untracked(&self.reader, self.emitter).await?;
         self.save(Subscription::At(token.clone()));
         self.catch_up(token).await
@@ -157,9 +230,13 @@ impl Consumer<'_> {
             let is_current = match (&newest, &next) {
                 (Some(newest), _) if token >= *newest => true,
                 (Some(_), Some(_)) => false,
-                (Some(_), None) => return Err(lost("the tokens after the saved one have been purged")),
+                (Some(_), None) => {
+                    return Err(lost("the tokens after the saved one have been purged"));
+                }
                 // Without a list, only an empty or a young delta shows that it was no replay.
-                (None, Some(next)) => delta.rows == 0 || next.time().is_none_or(|time| time > started),
+                (None, Some(next)) => {
+                    delta.rows == 0 || next.time().is_none_or(|time| time > started)
+                }
                 (None, None) if delta.rows > 0 => return Err(no_token()),
                 (None, None) => true,
             };
@@ -176,16 +253,30 @@ impl Consumer<'_> {
     async fn read_delta(&self, token: &Token) -> Result<Drained> {
         let mut waits = WAITS.into_iter();
         loop {
-            let attempt = async { self.drain(Extraction::open(&self.reader, Paging::Tracked, Some(token)).await?, Rows::Changes).await };
+            let attempt = async {
+                self.drain(
+                    Extraction::open(&self.reader, Paging::Tracked, Some(token)).await?,
+                    Rows::Changes,
+                )
+                .await
+            };
             let error = match attempt.await {
                 Ok(delta) => return Ok(delta),
                 Err(error) => error,
             };
-            let is_refused = matches!(error.kind(), ErrorKind::Refused | ErrorKind::NotFound) || error.cause().contains("RODPS_REPL_ODP_OPEN");
+            let is_refused = matches!(error.kind(), ErrorKind::Refused | ErrorKind::NotFound)
+                || error.cause().contains("RODPS_REPL_ODP_OPEN");
             match waits.next() {
                 // Any other failure has used up the request loop's own retries.
-                Some(wait) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::Unproven) => tokio::time::sleep(wait).await,
-                _ if is_refused => return Err(lost("SAP refuses the saved delta token, or another consumer is reading it").note(error.cause())),
+                Some(wait) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::Unproven) => {
+                    tokio::time::sleep(wait).await
+                }
+                _ if is_refused => {
+                    return Err(lost(
+                        "SAP refuses the saved delta token, or another consumer is reading it",
+                    )
+                    .note(error.cause()));
+                }
                 _ => return Err(error),
             }
             self.check(token).await?;
@@ -213,7 +304,10 @@ impl Consumer<'_> {
                 self.emitter.changes(fetched, changes).await?;
             }
         }
-        Ok(Drained { token: extraction.token, rows: count })
+        Ok(Drained {
+            token: extraction.token,
+            rows: count,
+        })
     }
 
     /// The rows to emit, each with whether it is a delete.

@@ -33,28 +33,49 @@ impl Queue<'_> {
     pub async fn tokens(&self) -> Result<Tokens> {
         let entry = |row: &Value| {
             let token = Token(row["DeltaToken"].as_str()?.to_owned());
-            Some(Listed { token, is_initial_load: row["IsInitialLoad"].as_bool()? })
+            Some(Listed {
+                token,
+                is_initial_load: row["IsInitialLoad"].as_bool()?,
+            })
         };
         let page = |reply: &Value| {
-            let entries: Option<Vec<Listed>> = reply["results"].as_array()?.iter().map(entry).collect();
+            let entries: Option<Vec<Listed>> =
+                reply["results"].as_array()?.iter().map(entry).collect();
             Some((entries?, reply["__next"].as_str().map(str::to_owned)))
         };
-        let (mut listed, mut guard, mut next) = (Vec::new(), LinkGuard::default(), self.helpers.links.clone());
+        let (mut listed, mut guard, mut next) =
+            (Vec::new(), LinkGuard::default(), self.helpers.links.clone());
         while let Some(url) = next {
             let (entries, link) = self.ask(&url, page).await?;
             guard.admit(&url, !entries.is_empty())?;
             listed.extend(entries);
-            next = link.map(|link| self.gateway.client.resolve(&url, &link)).transpose()?;
+            next = link
+                .map(|link| self.gateway.client.resolve(&url, &link))
+                .transpose()?;
         }
         Ok(Tokens::new(listed))
     }
 
-    async fn ask<T: Send>(&self, url: &Url, read: impl Fn(&Value) -> Option<T> + Sync) -> Result<T> {
+    async fn ask<T: Send>(
+        &self,
+        url: &Url,
+        read: impl Fn(&Value) -> Option<T> + Sync,
+    ) -> Result<T> {
         let parse = |reply: Reply| {
-            let answer = serde_json::from_slice(reply.body()).ok().and_then(|json: Value| read(&json["d"]));
-            let fault = || Error::new(ErrorKind::BadReply, "SAP's reply about the delta subscription cannot be read.");
+            let answer = serde_json::from_slice(reply.body())
+                .ok()
+                .and_then(|json: Value| read(&json["d"]));
+            let fault = || {
+                Error::new(
+                    ErrorKind::BadReply,
+                    "SAP's reply about the delta subscription cannot be read.",
+                )
+            };
             std::future::ready(answer.ok_or_else(fault))
         };
-        self.gateway.client.fetch(&self.gateway.meter, |_| Request::json(url.clone()), parse).await
+        self.gateway
+            .client
+            .fetch(&self.gateway.meter, |_| Request::json(url.clone()), parse)
+            .await
     }
 }

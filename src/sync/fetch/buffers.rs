@@ -21,13 +21,26 @@ impl Buffers {
     /// Enough to convert as fast as this many requests can deliver, while one page is written.
     pub fn for_requests(concurrency: usize) -> Self {
         let leases = Arc::new(Semaphore::new(concurrency.div_ceil(2) + 1));
-        Self { leases, spare: Arc::default() }
+        Self {
+            leases,
+            spare: Arc::default(),
+        }
     }
 
     pub(super) async fn lease(&self) -> (Vec<u8>, Lease) {
         let permit = self.leases.clone().acquire_owned().await.ok();
-        let buffer = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        (buffer.unwrap_or_default(), Lease { pool: self.clone(), _permit: permit })
+        let buffer = self
+            .spare
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop();
+        (
+            buffer.unwrap_or_default(),
+            Lease {
+                pool: self.clone(),
+                _permit: permit,
+            },
+        )
     }
 }
 
@@ -55,7 +68,11 @@ impl AsRef<[u8]> for Fetched {
 impl Drop for Fetched {
     fn drop(&mut self) {
         if let Some(lease) = self.lease.take() {
-            let mut spare = lease.pool.spare.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut spare = lease
+                .pool
+                .spare
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
             spare.push(std::mem::take(&mut self.page.bytes));
         }
     }

@@ -28,14 +28,24 @@ struct Strain {
 
 impl PageSize {
     pub fn new(configured: usize, estimated_row_bytes: usize) -> Self {
-        Self { configured, row_bytes: estimated_row_bytes, strain: None }
+        Self {
+            configured,
+            row_bytes: estimated_row_bytes,
+            strain: None,
+        }
     }
 
     /// The most rows that the next request may ask for.
     pub fn rows(&self) -> usize {
-        let budget = self.configured.saturating_mul(ORDINARY_ROW_BYTES).max(ORDINARY_PAGE_BYTES);
+        let budget = self
+            .configured
+            .saturating_mul(ORDINARY_ROW_BYTES)
+            .max(ORDINARY_PAGE_BYTES);
         let allowed = self.strain.map_or(usize::MAX, |strain| strain.allowed);
-        self.configured.min(budget / self.row_bytes.max(1)).min(allowed).max(FEWEST_ROWS)
+        self.configured
+            .min(budget / self.row_bytes.max(1))
+            .min(allowed)
+            .max(FEWEST_ROWS)
     }
 
     /// What to ask for after SAP failed on `top` rows.
@@ -55,8 +65,14 @@ impl PageSize {
     pub fn succeeded(&mut self, top: usize, failed_at: Option<usize>) {
         self.strain = match (self.strain, failed_at) {
             (before, Some(failed_at)) => {
-                let patience = before.map_or(FIRST_PATIENCE, |b| b.patience.saturating_mul(2).min(64));
-                Some(Strain { failed_at, allowed: top, patience, good_pages: 0 })
+                let patience =
+                    before.map_or(FIRST_PATIENCE, |b| b.patience.saturating_mul(2).min(64));
+                Some(Strain {
+                    failed_at,
+                    allowed: top,
+                    patience,
+                    good_pages: 0,
+                })
             }
             (Some(strain), None) if top >= strain.failed_at => None,
             (Some(mut strain), None) => {

@@ -76,14 +76,26 @@ impl Projection {
             watched: wanted.watched,
             decimals_as_strings: stream.decimals_as_strings,
         });
-        let needed = [wanted.columns, wanted.watched, &source.key, &source.always_selected];
+        let needed = [
+            wanted.columns,
+            wanted.watched,
+            &source.key,
+            &source.always_selected,
+        ];
         let names = source.properties.iter().map(|property| &property.name);
-        let mut select: Vec<String> =
-            names.filter(|name| needed.iter().any(|list| list.contains(name))).cloned().collect();
+        let mut select: Vec<String> = names
+            .filter(|name| needed.iter().any(|list| list.contains(name)))
+            .cloned()
+            .collect();
         if source.access == Access::Odp && select.len() == source.properties.len() {
             select.clear();
         }
-        let is_wanted = |path: &&String| wanted.columns.iter().any(|c| path.split('/').next() == Some(c));
+        let is_wanted = |path: &&String| {
+            wanted
+                .columns
+                .iter()
+                .any(|c| path.split('/').next() == Some(c))
+        };
         Self {
             size: Mutex::new(PageSize::new(stream.page_size, plan.estimated_row_bytes())),
             plan,
@@ -108,7 +120,10 @@ pub fn detached<T: Send + 'static>(
 
 async fn joined<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
     task.await.map_err(|cause| {
-        Error::new(ErrorKind::Internal, format!("The connector failed: {cause}. Please report this."))
+        Error::new(
+            ErrorKind::Internal,
+            format!("The connector failed: {cause}. Please report this."),
+        )
     })?
 }
 
@@ -126,7 +141,10 @@ impl Reader {
 
     /// A reader of the same rows' keys alone.
     pub fn keys_only(&self) -> Self {
-        Self { rows: self.keys.clone(), ..self.clone() }
+        Self {
+            rows: self.keys.clone(),
+            ..self.clone()
+        }
     }
 
     /// The most rows that a page is asked for at present.
@@ -143,7 +161,13 @@ impl Reader {
             length <= URL_BUDGET / 2 || matches!(self.source.access, Access::Keys { .. })
         };
         Query {
-            filters: self.source.filter.iter().chain(conditions).cloned().collect(),
+            filters: self
+                .source
+                .filter
+                .iter()
+                .chain(conditions)
+                .cloned()
+                .collect(),
             order: self.source.order.iter().take_while(fits).cloned().collect(),
             ..Query::default()
         }
@@ -152,11 +176,21 @@ impl Reader {
     /// The URL of a query for this reader's properties.
     pub fn url(&self, query: &Query) -> Url {
         let (select, expand) = (self.rows.select.clone(), self.rows.expand.clone());
-        Query { select, expand, ..query.clone() }.url(&self.source.url, self.source.version)
+        Query {
+            select,
+            expand,
+            ..query.clone()
+        }
+        .url(&self.source.url, self.source.version)
     }
 
     /// The first page with rows that `query` yields, or its last page if none has any.
-    pub fn page(&self, query: Query, paging: Paging, persistence: Persistence) -> impl Future<Output = Result<Fetched>> + Send + use<> {
+    pub fn page(
+        &self,
+        query: Query,
+        paging: Paging,
+        persistence: Persistence,
+    ) -> impl Future<Output = Result<Fetched>> + Send + use<> {
         let reader = self.clone();
         detached(async move {
             let mut fetched = reader.first_page(query, paging, persistence).await?;
@@ -174,40 +208,70 @@ impl Reader {
     }
 
     /// The keys of the first rows that `query` yields.
-    pub fn keys(&self, query: Query, persistence: Persistence) -> impl Future<Output = Result<Vec<Key>>> + Send + use<> {
+    pub fn keys(
+        &self,
+        query: Query,
+        persistence: Persistence,
+    ) -> impl Future<Output = Result<Vec<Key>>> + Send + use<> {
         let page = self.keys_only().page(query, Paging::Top, persistence);
         async { Ok(page.await?.page.rows.drain(..).map(|row| row.key).collect()) }
     }
 
     /// How many rows pass the query's filters.
-    pub fn count(&self, query: &Query, persistence: Persistence) -> impl Future<Output = Result<u64>> + Send + use<> {
+    pub fn count(
+        &self,
+        query: &Query,
+        persistence: Persistence,
+    ) -> impl Future<Output = Result<u64>> + Send + use<> {
         let (gateway, countable) = (self.gateway.clone(), self.source.countable);
-        let request = Request { persistence, ..Request::text(query.count_url(&self.source.url)) };
+        let request = Request {
+            persistence,
+            ..Request::text(query.count_url(&self.source.url))
+        };
         detached(async move {
             if !countable {
-                return Err(Error::new(ErrorKind::Refused, "Its $metadata forbids $count."));
+                return Err(Error::new(
+                    ErrorKind::Refused,
+                    "Its $metadata forbids $count.",
+                ));
             }
             let parse = |reply: Reply| async move {
                 serde_json::from_slice(reply.body()).map_err(|_| {
-                    Error::new(ErrorKind::BadReply, "SAP's reply to $count is not a number.")
+                    Error::new(
+                        ErrorKind::BadReply,
+                        "SAP's reply to $count is not a number.",
+                    )
                 })
             };
-            gateway.client.fetch(&gateway.meter, |_| request.clone(), parse).await
+            gateway
+                .client
+                .fetch(&gateway.meter, |_| request.clone(), parse)
+                .await
         })
     }
 
     /// Where a page's next link leads.
     pub fn next_link(&self, fetched: &Fetched) -> Result<Option<Url>> {
         let link = fetched.page.next_link.as_deref();
-        link.map(|link| self.gateway.client.resolve(&fetched.url, link)).transpose()
+        link.map(|link| self.gateway.client.resolve(&fetched.url, link))
+            .transpose()
     }
 
     /// The page behind a next link, in a chain whose pages hold up to `top` rows.
-    pub fn follow(&self, link: Url, paging: Paging, top: usize) -> impl Future<Output = Result<Fetched>> + Send + use<> {
+    pub fn follow(
+        &self,
+        link: Url,
+        paging: Paging,
+        top: usize,
+    ) -> impl Future<Output = Result<Fetched>> + Send + use<> {
         let (reader, request) = (self.clone(), paging.request(link, top));
         detached(async move {
             let Gateway { client, meter, .. } = &reader.gateway;
-            let fetched = client.fetch(meter, |_| request.clone(), |reply| reader.convert(reply, top));
+            let fetched = client.fetch(
+                meter,
+                |_| request.clone(),
+                |reply| reader.convert(reply, top),
+            );
             reader.fill_gaps(fetched.await?).await
         })
     }
@@ -215,7 +279,11 @@ impl Reader {
     /// A reply that is yet to be converted, so that the caller can ask for the next meanwhile.
     pub fn reply(&self, request: Request) -> impl Future<Output = Result<Reply>> + Send + use<> {
         let Gateway { client, meter, .. } = self.gateway.clone();
-        detached(async move { client.fetch(&meter, |_| request.clone(), |reply| async { Ok(reply) }).await })
+        detached(async move {
+            client
+                .fetch(&meter, |_| request.clone(), |reply| async { Ok(reply) })
+                .await
+        })
     }
 
     /// Converts a reply, off the I/O threads.
@@ -229,32 +297,57 @@ impl Reader {
         let convert = move || {
             let page = projection.plan.convert(reply.body(), buffer)?;
             projection.size().measure(page.rows.len(), page.wire_bytes);
-            Ok(Fetched { page, url: reply.url().clone(), top, lease })
+            Ok(Fetched {
+                page,
+                url: reply.url().clone(),
+                top,
+                lease,
+            })
         };
-        if is_small { convert() } else { joined(tokio::task::spawn_blocking(convert)).await }
+        if is_small {
+            convert()
+        } else {
+            joined(tokio::task::spawn_blocking(convert)).await
+        }
     }
 
     /// Rows that hold these keys alone.
     pub fn key_page(&self, keys: &[Key]) -> Result<Fetched> {
         let page = self.rows.plan.key_page(keys)?;
-        Ok(Fetched { page, url: self.source.url.clone(), top: keys.len(), lease: None })
+        Ok(Fetched {
+            page,
+            url: self.source.url.clone(),
+            top: keys.len(),
+            lease: None,
+        })
     }
 
     /// The first page that `query` yields. Asks for fewer rows after each failure that a large page
     /// may have caused.
-    pub async fn first_page(&self, mut query: Query, paging: Paging, persistence: Persistence) -> Result<Fetched> {
+    pub async fn first_page(
+        &self,
+        mut query: Query,
+        paging: Paging,
+        persistence: Persistence,
+    ) -> Result<Fetched> {
         let mut top = query.top.unwrap_or(usize::MAX).min(self.page_size());
         let mut failed_at = None;
         let request = |failure: Option<&Error>| {
-            if failure.is_some_and(Error::wants_smaller_page) && PageSize::after_failure(top) < top {
+            if failure.is_some_and(Error::wants_smaller_page) && PageSize::after_failure(top) < top
+            {
                 failed_at = Some(top);
                 top = PageSize::after_failure(top);
             }
             query.top = matches!(paging, Paging::Top).then_some(top);
-            Request { persistence, ..paging.request(self.url(&query), top) }
+            Request {
+                persistence,
+                ..paging.request(self.url(&query), top)
+            }
         };
         let Gateway { client, meter, .. } = &self.gateway;
-        let mut fetched = client.fetch(meter, request, |reply| self.convert(reply, 0)).await?;
+        let mut fetched = client
+            .fetch(meter, request, |reply| self.convert(reply, 0))
+            .await?;
         fetched.top = top;
         self.rows.size().succeeded(top, failed_at);
         self.fill_gaps(fetched).await
@@ -288,6 +381,9 @@ impl Paging {
             Self::Preferred => Some(format!("odata.maxpagesize={top}")),
             Self::Tracked => Some(format!("odata.track-changes, odata.maxpagesize={top}")),
         };
-        Request { prefer, ..Request::json(url) }
+        Request {
+            prefer,
+            ..Request::json(url)
+        }
     }
 }

@@ -10,7 +10,11 @@ use crate::streams::Source;
 /// What tells a page's rows apart: the key, or without one the whole row.
 pub fn identities(source: &Source, page: &Page) -> Vec<u128> {
     let identity = |row: usize| {
-        if source.key.is_empty() { content_hash(page, row) } else { xxh3_128(page.rows[row].key.as_str().as_bytes()) }
+        if source.key.is_empty() {
+            content_hash(page, row)
+        } else {
+            xxh3_128(page.rows[row].key.as_str().as_bytes())
+        }
     };
     (0..page.rows.len()).map(identity).collect()
 }
@@ -27,7 +31,10 @@ impl Census {
     /// a page; in two pages they may be one row that was sent twice.
     pub fn add(&mut self, identities: &[u128]) -> bool {
         let mut in_page = Occurrences::default();
-        let new = identities.iter().filter(|&&id| self.seen.raise(id, in_page.add(id))).count();
+        let new = identities
+            .iter()
+            .filter(|&&id| self.seen.raise(id, in_page.add(id)))
+            .count();
         self.distinct += new as u64;
         new > 0
     }
@@ -36,11 +43,22 @@ impl Census {
 /// The failure of a read that fell short of the count again and again.
 pub fn shortfall(distinct: u64, before: u64, after: u64) -> Error {
     let (kind, remedy) = if before == after {
-        (ErrorKind::Data, "The service must sort by a unique key and implement $skip and $top; \
-          or split the set by filter into parts that fit one page.")
+        (
+            ErrorKind::Data,
+            "The service must sort by a unique key and implement $skip and $top; \
+          or split the set by filter into parts that fit one page.",
+        )
     } else {
-        (ErrorKind::Unproven, "Its rows changed meanwhile, so sync when the system is quieter.")
+        (
+            ErrorKind::Unproven,
+            "Its rows changed meanwhile, so sync when the system is quieter.",
+        )
     };
     let count = before.min(after);
-    Error::new(kind, format!("SAP counts {count} rows but sent only {distinct} distinct ones, also when asked again. {remedy}"))
+    Error::new(
+        kind,
+        format!(
+            "SAP counts {count} rows but sent only {distinct} distinct ones, also when asked again. {remedy}"
+        ),
+    )
 }

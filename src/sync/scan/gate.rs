@@ -16,7 +16,10 @@ const REMEMBERED_ROWS: usize = 20_000;
 /// Tells a version of a row from every other, by its key and its fields.
 pub fn content_hash(page: &Page, row: usize) -> u128 {
     let row = &page.rows[row];
-    xxh3_128_with_seed(&page.bytes[row.fields.clone()], xxh3_64(row.key.as_str().as_bytes()))
+    xxh3_128_with_seed(
+        &page.bytes[row.fields.clone()],
+        xxh3_64(row.key.as_str().as_bytes()),
+    )
 }
 
 /// How often each row has occurred. Rows without a unique key can be identical.
@@ -50,12 +53,18 @@ pub struct Gate<'a, S> {
 
 impl<'a, S: Sink> Gate<'a, S> {
     pub fn new(sink: &'a mut S) -> Self {
-        Self { sink, emitted: Occurrences::default(), first_walk: Some(Vec::new()) }
+        Self {
+            sink,
+            emitted: Occurrences::default(),
+            first_walk: Some(Vec::new()),
+        }
     }
 
     /// Whether starting over now would emit nothing twice.
     pub fn remembers_all(&self) -> bool {
-        self.first_walk.as_ref().is_none_or(|rows| rows.len() < REMEMBERED_ROWS)
+        self.first_walk
+            .as_ref()
+            .is_none_or(|rows| rows.len() < REMEMBERED_ROWS)
     }
 
     /// From now on, rows that have been emitted as they are, are held back.
@@ -67,20 +76,32 @@ impl<'a, S: Sink> Gate<'a, S> {
 
     /// Passes rows on. Identical rows count as several only within one call.
     pub async fn rows(&mut self, fetched: Fetched, rows: Vec<usize>) -> Result<()> {
-        self.counted_rows(fetched, rows, &mut Occurrences::default()).await
+        self.counted_rows(fetched, rows, &mut Occurrences::default())
+            .await
     }
 
     /// Passes rows on. Identical rows count as several as long as `occurrences` is kept.
-    pub async fn counted_rows(&mut self, fetched: Fetched, mut rows: Vec<usize>, occurrences: &mut Occurrences) -> Result<()> {
+    pub async fn counted_rows(
+        &mut self,
+        fetched: Fetched,
+        mut rows: Vec<usize>,
+        occurrences: &mut Occurrences,
+    ) -> Result<()> {
         let id = |row: &usize| content_hash(&fetched.page, *row);
         match &mut self.first_walk {
-            Some(remembered) => remembered.extend(rows.iter().take(REMEMBERED_ROWS - remembered.len()).map(id)),
+            Some(remembered) => {
+                remembered.extend(rows.iter().take(REMEMBERED_ROWS - remembered.len()).map(id))
+            }
             None => rows.retain(|row| {
                 let id = id(row);
                 self.emitted.raise(id, occurrences.add(id))
             }),
         }
-        if rows.is_empty() { Ok(()) } else { self.sink.rows(fetched, rows).await }
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            self.sink.rows(fetched, rows).await
+        }
     }
 
     pub fn checkpoint(&mut self, position: Option<Position>) {

@@ -14,7 +14,12 @@ const MOST_STALE_PAGES: u32 = 10;
 
 /// Reads every row by next links, or fails.
 pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> Result<Proof> {
-    let count = || async { reader.count(base, Persistence::Full).await.map_err(uncounted) };
+    let count = || async {
+        reader
+            .count(base, Persistence::Full)
+            .await
+            .map_err(uncounted)
+    };
     let mut before = count().await?;
     gate.estimate(before);
     let mut passes = 0;
@@ -25,7 +30,11 @@ pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>)
         let is_enough = distinct >= before.min(after);
         // A link is an offset, so a delete in mid-read skips a row, and lowers the count to match.
         if is_enough && (pages == 1 || before == after || passes == MOST_PASSES) {
-            return Ok(if pages == 1 { Proof::Complete } else { Proof::AtRest });
+            return Ok(if pages == 1 {
+                Proof::Complete
+            } else {
+                Proof::AtRest
+            });
         }
         if passes == MOST_PASSES {
             return Err(shortfall(distinct, before, after));
@@ -37,12 +46,22 @@ pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>)
 /// Follows the links to their end. Gives the number of distinct rows, and of pages.
 async fn pass(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> Result<(u64, u32)> {
     let (mut census, mut guard) = (Census::default(), LinkGuard::default());
-    let mut fetched = reader.page(base.clone(), Paging::Preferred, Persistence::Full).await?;
+    let mut fetched = reader
+        .page(base.clone(), Paging::Preferred, Persistence::Full)
+        .await?;
     let (mut pages, mut stale_pages) = (1, 0);
     loop {
-        let (link, top, rows) = (reader.next_link(&fetched)?, fetched.top, fetched.page.rows.len());
+        let (link, top, rows) = (
+            reader.next_link(&fetched)?,
+            fetched.top,
+            fetched.page.rows.len(),
+        );
         let has_new = census.add(&identities(&reader.source, &fetched.page));
-        stale_pages = if has_new { 0 } else { stale_pages + u32::from(rows > 0) };
+        stale_pages = if has_new {
+            0
+        } else {
+            stale_pages + u32::from(rows > 0)
+        };
         gate.rows(fetched, (0..rows).collect()).await?;
         let Some(link) = link.filter(|_| stale_pages <= MOST_STALE_PAGES) else {
             return Ok((census.distinct, pages));
@@ -54,6 +73,12 @@ async fn pass(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> 
 }
 
 fn uncounted(error: Error) -> Error {
-    let kind = if error.kind() == ErrorKind::Refused { ErrorKind::Data } else { error.kind() };
-    error.with_kind(kind).context("Only $count could show that a read by next links is complete, and it failed")
+    let kind = if error.kind() == ErrorKind::Refused {
+        ErrorKind::Data
+    } else {
+        error.kind()
+    };
+    error
+        .with_kind(kind)
+        .context("Only $count could show that a read by next links is complete, and it failed")
 }

@@ -72,7 +72,9 @@ impl Halt {
     /// SAP may have refused just the options that this way needs.
     fn from_request(error: Error) -> Self {
         match error.kind() {
-            ErrorKind::Refused => Self::TryAnother(format!("a request was refused ({})", error.cause())),
+            ErrorKind::Refused => {
+                Self::TryAnother(format!("a request was refused ({})", error.cause()))
+            }
             _ => Self::Failed(error),
         }
     }
@@ -101,11 +103,22 @@ pub struct Scanner {
 impl Scanner {
     pub fn new(reader: Reader) -> Self {
         let access = RefCell::new(reader.source.access.clone());
-        Self { reader, access, is_sortable: Cell::new(true), has_warned: Cell::new(false) }
+        Self {
+            reader,
+            access,
+            is_sortable: Cell::new(true),
+            has_warned: Cell::new(false),
+        }
     }
 
     /// Gives `sink` every row that passes the user's filter and `conditions`, from `resume` on.
-    pub async fn scan(&self, conditions: &[String], mut resume: Option<Position>, expect: Expect, sink: &mut impl Sink) -> Result<Proof> {
+    pub async fn scan(
+        &self,
+        conditions: &[String],
+        mut resume: Option<Position>,
+        expect: Expect,
+        sink: &mut impl Sink,
+    ) -> Result<Proof> {
         let (reader, mut gate) = (&self.reader, Gate::new(sink));
         let (mut access, mut is_sorted) = (self.access.borrow().clone(), self.is_sortable.get());
         loop {
@@ -115,11 +128,20 @@ impl Scanner {
                 gate.start_over();
             }
             let outcome = match access {
-                Access::Keys { comparable_parts } => {
-                    keys::read(reader, &base, comparable_parts, resume.take(), expect, &mut gate).await.map(|()| Proof::Complete)
-                }
+                Access::Keys { comparable_parts } => keys::read(
+                    reader,
+                    &base,
+                    comparable_parts,
+                    resume.take(),
+                    expect,
+                    &mut gate,
+                )
+                .await
+                .map(|()| Proof::Complete),
                 Access::Offsets { .. } => offsets::read(reader, &base, &mut gate).await,
-                Access::Links { .. } | Access::Odp => links::read(reader, &base, &mut gate).await.map_err(Halt::Failed),
+                Access::Links { .. } | Access::Odp => links::read(reader, &base, &mut gate)
+                    .await
+                    .map_err(Halt::Failed),
             };
             let why = match outcome {
                 Ok(proof) => {
@@ -131,7 +153,10 @@ impl Scanner {
                 Err(Halt::TryAnother(why)) => why,
                 Err(Halt::Failed(error)) => return Err(error),
             };
-            if !matches!(access, Access::Keys { .. }) && !base.order.is_empty() && self.refuses_order(&base).await {
+            if !matches!(access, Access::Keys { .. })
+                && !base.order.is_empty()
+                && self.refuses_order(&base).await
+            {
                 is_sorted = false;
                 continue;
             }
@@ -141,13 +166,20 @@ impl Scanner {
             } else {
                 Access::Links { why }
             };
-            tracing::warn!("{}: starting over, to read {}.", reader.name, describe(&access));
+            tracing::warn!(
+                "{}: starting over, to read {}.",
+                reader.name,
+                describe(&access)
+            );
         }
     }
 
     /// Whether a query for a single row is refused, which leaves `$orderby` as the suspect.
     async fn refuses_order(&self, base: &Query) -> bool {
-        let one_row = Query { top: Some(1), ..base.clone() };
+        let one_row = Query {
+            top: Some(1),
+            ..base.clone()
+        };
         let reply = self.reader.keys(one_row, Persistence::Brief).await;
         reply.is_err_and(|error| error.kind() == ErrorKind::Refused)
     }

@@ -16,7 +16,11 @@ const MOST_STRIKES: u32 = 10;
 const UNSTABLE: Distrust = Distrust("does not keep its rows in one order");
 
 /// Reads every row by offsets, or finds that the service cannot be read so.
-pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> Result<Proof, Halt> {
+pub async fn read(
+    reader: &Reader,
+    base: &Query,
+    gate: &mut Gate<'_, impl Sink>,
+) -> Result<Proof, Halt> {
     let count = || async { reader.count(base, Persistence::Brief).await.ok() };
     let mut before = count().await;
     if let Some(count) = before {
@@ -31,32 +35,58 @@ pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>)
             after = count().await.or(before);
         }
         let expected = before.min(after);
-        let proof = if cursor.largest_page > 1 || listed <= 1 { Proof::Complete } else { Proof::AtRest };
+        let proof = if cursor.largest_page > 1 || listed <= 1 {
+            Proof::Complete
+        } else {
+            Proof::AtRest
+        };
 
-        if cursor.is_steady && distinct < listed && expected.is_none_or(|expected| listed >= expected) {
+        if cursor.is_steady
+            && distinct < listed
+            && expected.is_none_or(|expected| listed >= expected)
+        {
             // Rows that look alike are really several if the very same list comes a second time.
             pass(reader, base, Some(&cursor.rows), gate).await?;
             return Ok(proof);
         }
         match before.zip(after) {
             Some((before, after)) if distinct >= before.min(after) => return Ok(proof),
-            Some(_) if is_repeat && !cursor.is_steady && before == after => return Err(UNSTABLE.into()),
-            Some((before, after)) if is_repeat => return Err(shortfall(distinct, before, after).into()),
+            Some(_) if is_repeat && !cursor.is_steady && before == after => {
+                return Err(UNSTABLE.into());
+            }
+            Some((before, after)) if is_repeat => {
+                return Err(shortfall(distinct, before, after).into());
+            }
             None if proof == Proof::AtRest => return Err(Distrust("sends one row a page").into()),
-            None if is_repeat || (cursor.is_steady && cursor.largest_page >= 2 * OVERLAP) => return Ok(proof),
+            None if is_repeat || (cursor.is_steady && cursor.largest_page >= 2 * OVERLAP) => {
+                return Ok(proof);
+            }
             _ => (before, is_repeat) = (after, true),
         }
     }
 }
 
 /// Reads to the end once. With `script`, the rows must be exactly those, and each one is emitted.
-async fn pass(reader: &Reader, base: &Query, script: Option<&[u128]>, gate: &mut Gate<'_, impl Sink>) -> Result<(Cursor, u64), Halt> {
-    let (mut cursor, mut census, mut occurrences) = (Cursor::new(), Census::default(), Occurrences::default());
+async fn pass(
+    reader: &Reader,
+    base: &Query,
+    script: Option<&[u128]>,
+    gate: &mut Gate<'_, impl Sink>,
+) -> Result<(Cursor, u64), Halt> {
+    let (mut cursor, mut census, mut occurrences) =
+        (Cursor::new(), Census::default(), Occurrences::default());
     loop {
-        let query = Query { skip: cursor.skip(), ..base.clone() };
-        let fetched = reader.page(query, Paging::Top, Persistence::Full).await.map_err(Halt::from_request)?;
+        let query = Query {
+            skip: cursor.skip(),
+            ..base.clone()
+        };
+        let fetched = reader
+            .page(query, Paging::Top, Persistence::Full)
+            .await
+            .map_err(Halt::from_request)?;
         let page = identities(&reader.source, &fetched.page);
-        let Taken { first_new, is_last } = cursor.take(&page, fetched.top, fetched.page.next_link.is_some())?;
+        let Taken { first_new, is_last } =
+            cursor.take(&page, fetched.top, fetched.page.next_link.is_some())?;
         census.add(&page[first_new..]);
         let rows = (first_new..page.len()).collect();
         match script {
@@ -98,7 +128,16 @@ struct Cursor {
 
 impl Cursor {
     fn new() -> Self {
-        Self { rows: Vec::new(), end: 0, overlap: 0, largest_page: 0, previous_page: Vec::new(), is_steady: true, most_rows: 0, strikes: 0 }
+        Self {
+            rows: Vec::new(),
+            end: 0,
+            overlap: 0,
+            largest_page: 0,
+            previous_page: Vec::new(),
+            is_steady: true,
+            most_rows: 0,
+            strikes: 0,
+        }
     }
 
     fn skip(&self) -> usize {
@@ -118,21 +157,33 @@ impl Cursor {
             return Err(UNSTABLE);
         }
 
-        let is_exact = page.get(..self.overlap).is_some_and(|known| self.rows.ends_with(known));
-        let is_short = !has_link && page.len() < top && (page.len() < self.largest_page || page.is_empty());
+        let is_exact = page
+            .get(..self.overlap)
+            .is_some_and(|known| self.rows.ends_with(known));
+        let is_short =
+            !has_link && page.len() < top && (page.len() < self.largest_page || page.is_empty());
         let taken = if is_exact {
             self.rows.extend(&page[self.overlap..]);
-            Taken { first_new: self.overlap, is_last: is_short && page.len() == self.overlap }
+            Taken {
+                first_new: self.overlap,
+                is_last: is_short && page.len() == self.overlap,
+            }
         } else {
             self.is_steady = false;
             let Some(has_new) = self.realign(page, skip == 0)? else {
                 // So many rows were deleted or inserted behind us that the page proves nothing.
                 self.overlap = (self.overlap * 4).clamp(1, self.end);
-                return Ok(Taken { first_new: page.len(), is_last: false });
+                return Ok(Taken {
+                    first_new: page.len(),
+                    is_last: false,
+                });
             };
             // The set's first rows at a later offset show only that `$skip` may be ignored.
             let has_skipped = skip == 0 || self.rows.len() > page.len();
-            Taken { first_new: 0, is_last: is_short && !has_new && has_skipped }
+            Taken {
+                first_new: 0,
+                is_last: is_short && !has_new && has_skipped,
+            }
         };
 
         if self.rows.len() > self.most_rows && !is_repeated {
@@ -140,21 +191,36 @@ impl Cursor {
         }
         self.end = skip + page.len();
         self.largest_page = self.largest_page.max(page.len());
-        let room = if has_link && page.len() > 1 { page.len() } else { self.largest_page };
-        self.overlap = OVERLAP.min(room.min(top) / 2).min(self.end).min(self.rows.len());
+        let room = if has_link && page.len() > 1 {
+            page.len()
+        } else {
+            self.largest_page
+        };
+        self.overlap = OVERLAP
+            .min(room.min(top) / 2)
+            .min(self.end)
+            .min(self.rows.len());
         Ok(taken)
     }
 
     /// Joins a page whose rows have shifted. Says whether it has new rows, or `None` if it does not
     /// begin with a known one.
     fn realign(&mut self, page: &[u128], is_first: bool) -> Result<Option<bool>, Distrust> {
-        let known = page.first().and_then(|first| self.rows.iter().rposition(|row| row == first));
+        let known = page
+            .first()
+            .and_then(|first| self.rows.iter().rposition(|row| row == first));
         let Some(from) = (if is_first { Some(0) } else { known }) else {
             return Ok(None);
         };
         let places: HashMap<u128, usize> = self.rows[from..].iter().copied().zip(0..).collect();
-        let matched: Vec<usize> = page.iter().filter_map(|row| places.get(row).copied()).collect();
-        let new: HashSet<&u128> = page.iter().filter(|row| !places.contains_key(row)).collect();
+        let matched: Vec<usize> = page
+            .iter()
+            .filter_map(|row| places.get(row).copied())
+            .collect();
+        let new: HashSet<&u128> = page
+            .iter()
+            .filter(|row| !places.contains_key(row))
+            .collect();
         if !matched.is_sorted() || self.rows[..from].iter().any(|row| new.contains(row)) {
             return Err(UNSTABLE);
         }
@@ -185,7 +251,10 @@ mod tests {
     #[test]
     fn only_a_short_page_with_nothing_new_is_the_end() {
         assert_eq!(play(&[&[1, 2, 3, 4], &[3, 4, 5]]), Ok((vec![0, 2], false)));
-        assert_eq!(play(&[&[1, 2, 3, 4], &[3, 4, 5], &[4, 5]]), Ok((vec![0, 2, 3], true)));
+        assert_eq!(
+            play(&[&[1, 2, 3, 4], &[3, 4, 5], &[4, 5]]),
+            Ok((vec![0, 2, 3], true))
+        );
         assert_eq!(play(&[&[]]), Ok((vec![0], true)));
     }
 
@@ -197,7 +266,10 @@ mod tests {
 
     #[test]
     fn an_ignored_skip_and_a_changing_order_are_noticed() {
-        assert_eq!(play(&[&[1, 2, 3, 4][..]; 3]), Err(Distrust("ignores $skip")));
+        assert_eq!(
+            play(&[&[1, 2, 3, 4][..]; 3]),
+            Err(Distrust("ignores $skip"))
+        );
         assert_eq!(play(&[&[1, 2, 3, 4], &[4, 9, 1, 8]]), Err(UNSTABLE));
     }
 }

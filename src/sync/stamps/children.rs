@@ -40,22 +40,46 @@ pub struct Children<'a> {
 
 impl<'a> Children<'a> {
     pub fn new(scanner: &'a Scanner, parent: &'a Source, outlet: &'a Outlet<'a>) -> Self {
-        Self { scanner, outlet, names: &parent.key, lookup: Cell::new(Lookup::Untried) }
+        Self {
+            scanner,
+            outlet,
+            names: &parent.key,
+            lookup: Cell::new(Lookup::Untried),
+        }
     }
 
     /// Emits every child of these parents.
     pub async fn read(&self, parents: &[Key]) -> Result<()> {
         if self.lookup.get() == Lookup::Untried {
-            self.lookup.set(if self.filter_finds_children().await? { Lookup::ByFilter } else { Lookup::Unusable });
+            self.lookup.set(if self.filter_finds_children().await? {
+                Lookup::ByFilter
+            } else {
+                Lookup::Unusable
+            });
         }
         let concurrency = self.scanner.reader.gateway.concurrency;
-        let mut batches = stream::iter(self.batches(parents)).map(|batch| self.read_batch(batch)).buffer_unordered(concurrency);
+        let mut batches = stream::iter(self.batches(parents))
+            .map(|batch| self.read_batch(batch))
+            .buffer_unordered(concurrency);
         while let Some(outcome) = batches.next().await {
             outcome?;
         }
         if self.lookup.get() == Lookup::Unusable {
-            tracing::warn!("{}: a filter on the parent's key is not shown to work, so all rows are read.", self.scanner.reader.name);
-            self.scanner.scan(&[], None, Expect::Many, &mut Batch { children: self, parents: None }).await?;
+            tracing::warn!(
+                "{}: a filter on the parent's key is not shown to work, so all rows are read.",
+                self.scanner.reader.name
+            );
+            self.scanner
+                .scan(
+                    &[],
+                    None,
+                    Expect::Many,
+                    &mut Batch {
+                        children: self,
+                        parents: None,
+                    },
+                )
+                .await?;
             self.lookup.set(Lookup::AllRead);
         }
         Ok(())
@@ -69,8 +93,15 @@ impl<'a> Children<'a> {
             self.lookup.set(Lookup::Unusable);
             return Ok(());
         };
-        let mut sink = Batch { children: self, parents: Some(parents) };
-        match self.scanner.scan(&conditions, None, Expect::OnePage, &mut sink).await {
+        let mut sink = Batch {
+            children: self,
+            parents: Some(parents),
+        };
+        match self
+            .scanner
+            .scan(&conditions, None, Expect::OnePage, &mut sink)
+            .await
+        {
             Err(error) if error.kind() == ErrorKind::Refused => self.lookup.set(Lookup::Unusable),
             outcome => drop(outcome?),
         }
@@ -86,15 +117,30 @@ impl<'a> Children<'a> {
         let Some(conditions) = self.conditions(&ends) else {
             return Ok(false);
         };
-        Ok(self.outer_parents(&conditions).await?.is_some_and(|found| found == ends))
+        Ok(self
+            .outer_parents(&conditions)
+            .await?
+            .is_some_and(|found| found == ends))
     }
 
     /// The parents of the first and the last child that pass `conditions`.
     async fn outer_parents(&self, conditions: &[String]) -> Result<Option<Vec<Key>>> {
         let reader = &self.scanner.reader;
-        let end = |descending| reader.keys(Query { descending, top: Some(1), ..reader.query(conditions) }, Persistence::Full);
+        let end = |descending| {
+            reader.keys(
+                Query {
+                    descending,
+                    top: Some(1),
+                    ..reader.query(conditions)
+                },
+                Persistence::Full,
+            )
+        };
         match tokio::try_join!(end(false), end(true)) {
-            Ok((first, last)) => Ok([first, last].iter().map(|keys| keys.first().map(|key| self.parent_of(key))).collect()),
+            Ok((first, last)) => Ok([first, last]
+                .iter()
+                .map(|keys| keys.first().map(|key| self.parent_of(key)))
+                .collect()),
             Err(error) if error.kind() == ErrorKind::Refused => Ok(None),
             Err(error) => Err(error),
         }
@@ -103,7 +149,9 @@ impl<'a> Children<'a> {
     fn parent_of(&self, child: &Key) -> Key {
         let part = |name| {
             let mut parts = self.scanner.reader.source.key.iter().zip(child.parts());
-            parts.find(|(own, _)| *own == name).and_then(|(_, value)| value)
+            parts
+                .find(|(own, _)| *own == name)
+                .and_then(|(_, value)| value)
         };
         Key::from_parts(self.names.iter().map(part))
     }
@@ -114,12 +162,21 @@ impl<'a> Children<'a> {
         let one_of = |(index, name): (usize, &String)| {
             let mut terms: Vec<String> = Vec::new();
             for parent in parents {
-                let term = condition(&self.scanner.reader.source, name, "eq", parent.parts().nth(index)??)?;
+                let term = condition(
+                    &self.scanner.reader.source,
+                    name,
+                    "eq",
+                    parent.parts().nth(index)??,
+                )?;
                 if !terms.contains(&term) {
                     terms.push(term);
                 }
             }
-            Some(if terms.len() == 1 { terms.concat() } else { format!("({})", terms.join(" or ")) })
+            Some(if terms.len() == 1 {
+                terms.concat()
+            } else {
+                format!("({})", terms.join(" or "))
+            })
         };
         self.names.iter().enumerate().map(one_of).collect()
     }
@@ -127,12 +184,21 @@ impl<'a> Children<'a> {
     /// Cuts the parents into runs whose filters fit a URL.
     fn batches<'k>(&self, parents: &'k [Key]) -> Vec<&'k [Key]> {
         let reader = &self.scanner.reader;
-        let bare = reader.query(&[]).url(&reader.source.url, reader.source.version);
-        let room = URL_BUDGET.saturating_sub(bare[Position::BeforePath..].len() + ROOM_PER_KEY_PART * reader.source.key.len());
+        let bare = reader
+            .query(&[])
+            .url(&reader.source.url, reader.source.version);
+        let room = URL_BUDGET.saturating_sub(
+            bare[Position::BeforePath..].len() + ROOM_PER_KEY_PART * reader.source.key.len(),
+        );
         let length = |parent: &Key| {
-            let terms = self.conditions(std::slice::from_ref(parent)).unwrap_or_default();
+            let terms = self
+                .conditions(std::slice::from_ref(parent))
+                .unwrap_or_default();
             // A quote becomes three characters in a query.
-            terms.iter().map(|term| encode(&format!("{term} or ")).len() + 2 * term.matches('\'').count()).sum::<usize>()
+            terms
+                .iter()
+                .map(|term| encode(&format!("{term} or ")).len() + 2 * term.matches('\'').count())
+                .sum::<usize>()
         };
         let (mut batches, mut start, mut used) = (Vec::new(), 0, 0);
         for (index, length) in parents.iter().map(length).enumerate() {
@@ -157,9 +223,20 @@ impl Sink for Batch<'_> {
     async fn rows(&mut self, fetched: Fetched, mut rows: Vec<usize>) -> Result<()> {
         if let Some(parents) = self.parents {
             let parent = |row: usize| self.children.parent_of(&fetched.page.rows[row].key);
-            let values: HashSet<_> = parents.iter().flat_map(|parent| parent.parts().enumerate()).collect();
-            if !rows.iter().all(|&row| parent(row).parts().enumerate().all(|value| values.contains(&value))) {
-                return Err(Error::new(ErrorKind::Refused, "The service ignores a filter on the parent's key."));
+            let values: HashSet<_> = parents
+                .iter()
+                .flat_map(|parent| parent.parts().enumerate())
+                .collect();
+            if !rows.iter().all(|&row| {
+                parent(row)
+                    .parts()
+                    .enumerate()
+                    .all(|value| values.contains(&value))
+            }) {
+                return Err(Error::new(
+                    ErrorKind::Refused,
+                    "The service ignores a filter on the parent's key.",
+                ));
             }
             rows.retain(|&row| parents.contains(&parent(row)));
         }

@@ -16,12 +16,20 @@ const SIZEABLE: usize = 100;
 const DELETES_PER_PAGE: usize = 5000;
 
 /// Emits the deletes since `previous`. Gives the keys that exist, also in their stored form.
-pub async fn reconcile(reader: &Reader, previous: Option<&StoredKeys>, emitter: &Emitter<'_>) -> Result<(KeySet, StoredKeys)> {
+pub async fn reconcile(
+    reader: &Reader,
+    previous: Option<&StoredKeys>,
+    emitter: &Emitter<'_>,
+) -> Result<(KeySet, StoredKeys)> {
     let previous = previous.map(StoredKeys::unpack).transpose()?;
     let live = live_keys(&Scanner::new(reader.keys_only())).await?;
     let stored = live.store(&reader.source.key)?;
     let known = previous.as_ref().map_or(&[][..], KeySet::keys);
-    let gone: Vec<Key> = known.iter().filter(|key| !live.contains(key)).cloned().collect();
+    let gone: Vec<Key> = known
+        .iter()
+        .filter(|key| !live.contains(key))
+        .cloned()
+        .collect();
     if known.len() >= SIZEABLE && gone.len() > known.len() / 2 {
         return Err(Error::new(
             ErrorKind::Config,
@@ -65,7 +73,8 @@ struct Keys(Vec<Key>);
 
 impl Sink for Keys {
     async fn rows(&mut self, fetched: Fetched, rows: Vec<usize>) -> Result<()> {
-        self.0.extend(rows.iter().map(|&row| fetched.page.rows[row].key.clone()));
+        self.0
+            .extend(rows.iter().map(|&row| fetched.page.rows[row].key.clone()));
         Ok(())
     }
 }

@@ -49,7 +49,9 @@ impl KeySet {
     }
 
     pub fn contains(&self, key: &Key) -> bool {
-        self.0.binary_search_by(|held| rank(held).cmp(&rank(key))).is_ok()
+        self.0
+            .binary_search_by(|held| rank(held).cmp(&rank(key)))
+            .is_ok()
     }
 
     /// Packs the set, unless it is too large for a state.
@@ -57,7 +59,11 @@ impl KeySet {
         let mut previous = "";
         let entries = self.0.iter().map(|key| {
             let key = key.as_str();
-            let shared = key.bytes().zip(previous.bytes()).take_while(|(a, b)| a == b).count();
+            let shared = key
+                .bytes()
+                .zip(previous.bytes())
+                .take_while(|(a, b)| a == b)
+                .count();
             let shared = key.floor_char_boundary(shared.min(u8::MAX.into()));
             previous = key;
             (shared, &key[shared..])
@@ -65,7 +71,12 @@ impl KeySet {
         let mut zlib = Vec::new();
         let encoder = BufWriter::new(ZlibEncoder::new(&mut zlib, Compression::default()));
         let written = serde_json::Serializer::new(encoder).collect_seq(entries);
-        written.map_err(|cause| Error::new(ErrorKind::Internal, format!("Keys cannot be packed: {cause}.")))?;
+        written.map_err(|cause| {
+            Error::new(
+                ErrorKind::Internal,
+                format!("Keys cannot be packed: {cause}."),
+            )
+        })?;
         let packed = BASE64_STANDARD.encode(zlib);
         if packed.len() > MOST_STORED_BYTES || self.0.len() > MOST_KEYS {
             return Err(Error::new(
@@ -79,14 +90,19 @@ impl KeySet {
                 ),
             ));
         }
-        Ok(StoredKeys { of: of.to_vec(), packed })
+        Ok(StoredKeys {
+            of: of.to_vec(),
+            packed,
+        })
     }
 }
 
 impl StoredKeys {
     pub fn unpack(&self) -> Result<KeySet> {
         let damaged = || unreadable("its list of keys is damaged");
-        let zlib = BASE64_STANDARD.decode(&self.packed).map_err(|_| damaged())?;
+        let zlib = BASE64_STANDARD
+            .decode(&self.packed)
+            .map_err(|_| damaged())?;
         let json = BufReader::new(ZlibDecoder::new(zlib.as_slice()).take(MOST_UNPACKED_BYTES));
         let entries: Vec<(u8, Box<str>)> = serde_json::from_reader(json).map_err(|_| damaged())?;
         let mut text = String::new();
@@ -97,7 +113,9 @@ impl StoredKeys {
                 Key::from_packed(&text)
             })
         });
-        keys.collect::<Option<_>>().map(KeySet::new).ok_or_else(damaged)
+        keys.collect::<Option<_>>()
+            .map(KeySet::new)
+            .ok_or_else(damaged)
     }
 }
 
@@ -106,12 +124,18 @@ mod tests {
     use super::*;
 
     fn set(texts: impl Iterator<Item = String>) -> KeySet {
-        KeySet::new(texts.map(|text| Key::from_parts([Some(text.as_str())])).collect())
+        KeySet::new(
+            texts
+                .map(|text| Key::from_parts([Some(text.as_str())]))
+                .collect(),
+        )
     }
 
     #[test]
     fn a_million_sequential_document_keys_take_far_less_than_a_megabyte() {
-        let stored = set((1..=1_000_000).map(|n| n.to_string())).store(&[]).unwrap();
+        let stored = set((1..=1_000_000).map(|n| n.to_string()))
+            .store(&[])
+            .unwrap();
         println!("{} bytes", stored.packed.len());
         assert!(stored.packed.len() < 100_000);
     }
@@ -120,7 +144,11 @@ mod tests {
     fn any_keys_come_back_as_they_were() {
         let mut random = fastrand::Rng::with_seed(1);
         let alphabet = ['a', 'ä', 'ö', '"', '\n', '\0', ':', '😀'];
-        let mut text = |length| (0..length).map(|_| alphabet[random.usize(..8)]).collect::<String>();
+        let mut text = |length| {
+            (0..length)
+                .map(|_| alphabet[random.usize(..8)])
+                .collect::<String>()
+        };
         let keys = set((0..3000).map(|n| "ä".repeat(n % 200) + &text(n % 7)));
         assert_eq!(keys.store(&[]).unwrap().unpack().unwrap(), keys);
     }
@@ -130,6 +158,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let keys = set((0..15_000).map(|_| (0..300).map(|_| random.alphanumeric()).collect()));
         let error = keys.store(&[]).unwrap_err();
-        assert!(error.kind() == ErrorKind::Config && error.to_string().contains("ODP"), "{error}");
+        assert!(
+            error.kind() == ErrorKind::Config && error.to_string().contains("ODP"),
+            "{error}"
+        );
     }
 }

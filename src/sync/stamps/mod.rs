@@ -37,33 +37,70 @@ pub struct Watermarks {
 impl Watermarks {
     /// What of a saved state still holds.
     fn restore(saved: Option<Saved>, stream: &Stream, stamps: &[Stamp]) -> Self {
-        let from_start_date = |date: DateTime<Utc>| stamps.iter().map(|stamp| (stamp.property.clone(), date.naive_utc())).collect();
-        let fresh = Self { bounds: stream.start_date.map(from_start_date), ..Self::default() };
+        let from_start_date = |date: DateTime<Utc>| {
+            stamps
+                .iter()
+                .map(|stamp| (stamp.property.clone(), date.naive_utc()))
+                .collect()
+        };
+        let fresh = Self {
+            bounds: stream.start_date.map(from_start_date),
+            ..Self::default()
+        };
         let mut marks = match saved {
-            Some(Saved { progress: Progress::Stamps(marks), is_current: true }) => {
+            Some(Saved {
+                progress: Progress::Stamps(marks),
+                is_current: true,
+            }) => {
                 if stream.detect_deletes && marks.keys.is_none() {
-                    tracing::warn!("{}: rows deleted before this sync are unknown. Refresh the stream once to be rid of them.", stream.name);
+                    tracing::warn!(
+                        "{}: rows deleted before this sync are unknown. Refresh the stream once to be rid of them.",
+                        stream.name
+                    );
                 }
                 marks
             }
-            Some(Saved { progress, is_current: false }) => {
-                tracing::warn!("{}: the system or the settings have changed since the state was saved, so the read starts over.", stream.name);
+            Some(Saved {
+                progress,
+                is_current: false,
+            }) => {
+                tracing::warn!(
+                    "{}: the system or the settings have changed since the state was saved, so the read starts over.",
+                    stream.name
+                );
                 // The destination still holds the rows, so their deletes are still owed.
-                let keys = if let Progress::Stamps(marks) = progress { marks.keys } else { None };
+                let keys = if let Progress::Stamps(marks) = progress {
+                    marks.keys
+                } else {
+                    None
+                };
                 Self { keys, ..fresh }
             }
             _ => fresh,
         };
-        marks.keys.take_if(|keys| !stream.detect_deletes || keys.of != stream.source.key);
+        marks
+            .keys
+            .take_if(|keys| !stream.detect_deletes || keys.of != stream.source.key);
         marks
     }
 
     /// Moves the bounds after a pass that began at `start`.
-    fn advance(&mut self, stamps: &[Stamp], highest: &PerStamp, start: DateTime<Utc>, lookback: TimeDelta) {
+    fn advance(
+        &mut self,
+        stamps: &[Stamp],
+        highest: &PerStamp,
+        start: DateTime<Utc>,
+        lookback: TimeDelta,
+    ) {
         let old = self.bounds.take().unwrap_or_default();
         let next = |Stamp { property, form, .. }: &Stamp| {
             let settled = watermark::settled(*form, start, lookback);
-            let bound = watermark::next_bound(*form, old.get(property).copied(), highest.get(property).copied(), settled);
+            let bound = watermark::next_bound(
+                *form,
+                old.get(property).copied(),
+                highest.get(property).copied(),
+                settled,
+            );
             (property.clone(), bound)
         };
         self.bounds = Some(stamps.iter().map(next).collect());
@@ -92,7 +129,14 @@ pub fn names(stamps: &[Stamp]) -> Vec<String> {
 }
 
 /// Emits what has changed since `saved`.
-pub async fn read(gateway: &Gateway, stream: &Stream, columns: &[String], lookback: TimeDelta, emitter: &Emitter<'_>, saved: Option<Saved>) -> Result<()> {
+pub async fn read(
+    gateway: &Gateway,
+    stream: &Stream,
+    columns: &[String],
+    lookback: TimeDelta,
+    emitter: &Emitter<'_>,
+    saved: Option<Saved>,
+) -> Result<()> {
     // Taken before the keys are walked, so that a row which is held back is newer than the pass.
     let start = gateway.client.sap_now();
     let (mut stamps, parent) = match &stream.tracking {
@@ -102,11 +146,28 @@ pub async fn read(gateway: &Gateway, stream: &Stream, columns: &[String], lookba
     };
     // A checkpoint counts walks, so their order must not follow that of `$metadata` or the config.
     stamps.sort_by(|a, b| a.property.cmp(&b.property));
-    let scanner = |source, columns, stamps| Scanner::new(Reader::new(gateway, stream, source, Wanted { columns, watched: &names(stamps) }));
-    let rows = scanner(&stream.source, columns, if parent.is_none() { &stamps } else { &[] });
+    let scanner = |source, columns, stamps| {
+        Scanner::new(Reader::new(
+            gateway,
+            stream,
+            source,
+            Wanted {
+                columns,
+                watched: &names(stamps),
+            },
+        ))
+    };
+    let rows = scanner(
+        &stream.source,
+        columns,
+        if parent.is_none() { &stamps } else { &[] },
+    );
     let mut marks = Watermarks::restore(saved, stream, &stamps);
 
-    let mut outlet = Outlet { emitter, recorded: None };
+    let mut outlet = Outlet {
+        emitter,
+        recorded: None,
+    };
     if stream.detect_deletes {
         let (live, stored) = deletes::reconcile(&rows.reader, marks.keys.as_ref(), emitter).await?;
         outlet.recorded = Some(live);
@@ -116,11 +177,19 @@ pub async fn read(gateway: &Gateway, stream: &Stream, columns: &[String], lookba
         }
     }
 
-    let family = parent.map(|parent| (scanner(parent, &[], &stamps), Children::new(&rows, parent, &outlet)));
+    let family = parent.map(|parent| {
+        (
+            scanner(parent, &[], &stamps),
+            Children::new(&rows, parent, &outlet),
+        )
+    });
     // Without stamps every pass reads everything, so an unfinished one has nothing to add.
     let unfinished = marks.pass.take().filter(|_| !stamps.is_empty());
     if unfinished.is_some() {
-        tracing::info!("{}: finishing the last run's pass, then reading what has changed since.", stream.name);
+        tracing::info!(
+            "{}: finishing the last run's pass, then reading what has changed since.",
+            stream.name
+        );
     }
     for pass in unfinished.into_iter().chain([Pass::new(start)]) {
         // The first load of children needs no parents: it takes all rows.

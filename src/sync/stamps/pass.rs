@@ -38,7 +38,12 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(start: DateTime<Utc>) -> Self {
-        Self { start, walks: 0, position: None, highest: PerStamp::new() }
+        Self {
+            start,
+            walks: 0,
+            position: None,
+            highest: PerStamp::new(),
+        }
     }
 }
 
@@ -57,7 +62,11 @@ impl Stamped<'_> {
     /// Finishes `pass`, moves the bounds in `marks`, and emits that state.
     pub async fn run(&self, marks: &mut Watermarks, pass: Pass) -> Result<()> {
         let walks = self.walks(marks.bounds.as_ref())?;
-        let expect = if walks.iter().all(Vec::is_empty) { Expect::Many } else { Expect::Few };
+        let expect = if walks.iter().all(Vec::is_empty) {
+            Expect::Many
+        } else {
+            Expect::Few
+        };
         let mut changes = Changes {
             stamped: self,
             marks,
@@ -68,12 +77,18 @@ impl Stamped<'_> {
         };
         while let Some(conditions) = walks.get(changes.pass.walks) {
             let resume = changes.pass.position.clone();
-            self.scanner.scan(conditions, resume, expect, &mut changes).await?;
+            self.scanner
+                .scan(conditions, resume, expect, &mut changes)
+                .await?;
             (changes.pass.walks, changes.pass.position) = (changes.pass.walks + 1, None);
             changes.repeats.iter_mut().for_each(Repeats::end_walk);
         }
-        if changes.marks.bounds.is_some() && let Some(conditions) = self.unstamped_rows().await {
-            self.scanner.scan(&conditions, None, expect, &mut changes).await?;
+        if changes.marks.bounds.is_some()
+            && let Some(conditions) = self.unstamped_rows().await
+        {
+            self.scanner
+                .scan(&conditions, None, expect, &mut changes)
+                .await?;
         }
         changes.finish()
     }
@@ -84,7 +99,12 @@ impl Stamped<'_> {
             return Ok(vec![Vec::new()]);
         };
         let walk = |stamp: &Stamp| {
-            let missing = || crate::sync::state::unreadable(format_args!("it has no bound for {}", stamp.property));
+            let missing = || {
+                crate::sync::state::unreadable(format_args!(
+                    "it has no bound for {}",
+                    stamp.property
+                ))
+            };
             let bound = bounds.get(&stamp.property).ok_or_else(missing)?;
             let condition = watermark::since(&self.scanner.reader.source, stamp, *bound);
             Ok(vec![condition.ok_or_else(|| unusable(stamp))?])
@@ -99,16 +119,36 @@ impl Stamped<'_> {
             return None;
         }
         let reader = &self.scanner.reader;
-        let conditions: Vec<String> = self.stamps.iter().map(|stamp| watermark::unset(&reader.source, stamp)).collect::<Option<_>>()?;
-        let query = Query { top: Some(1), order: Vec::new(), ..reader.query(&conditions) };
-        let sample = reader.page(query, Paging::Top, Persistence::Brief).await.ok()?;
-        let is_unstamped = !sample.page.rows.is_empty() && self.readings(&sample.page, 0).all(|(_, value)| value == Reading::Empty);
+        let conditions: Vec<String> = self
+            .stamps
+            .iter()
+            .map(|stamp| watermark::unset(&reader.source, stamp))
+            .collect::<Option<_>>()?;
+        let query = Query {
+            top: Some(1),
+            order: Vec::new(),
+            ..reader.query(&conditions)
+        };
+        let sample = reader
+            .page(query, Paging::Top, Persistence::Brief)
+            .await
+            .ok()?;
+        let is_unstamped = !sample.page.rows.is_empty()
+            && self
+                .readings(&sample.page, 0)
+                .all(|(_, value)| value == Reading::Empty);
         is_unstamped.then_some(conditions)
     }
 
-    fn readings<'a>(&'a self, page: &'a Page, row: usize) -> impl Iterator<Item = (&'a Stamp, Reading)> {
+    fn readings<'a>(
+        &'a self,
+        page: &'a Page,
+        row: usize,
+    ) -> impl Iterator<Item = (&'a Stamp, Reading)> {
         let stamps = self.stamps.iter().enumerate();
-        stamps.map(move |(index, stamp)| (stamp, watermark::read(stamp.form, page.watched(row, index))))
+        stamps.map(move |(index, stamp)| {
+            (stamp, watermark::read(stamp.form, page.watched(row, index)))
+        })
     }
 }
 
@@ -130,11 +170,15 @@ impl Changes<'_> {
             for &row in rows {
                 match watermark::read(stamp.form, page.watched(row, index)) {
                     Reading::At(time) => highest = highest.max(Some(time)),
-                    Reading::Foreign if self.foreign.is_none() => self.foreign = Some(stamp.clone()),
+                    Reading::Foreign if self.foreign.is_none() => {
+                        self.foreign = Some(stamp.clone())
+                    }
                     Reading::Foreign | Reading::Empty => {}
                 }
             }
-            self.pass.highest.extend(highest.map(|highest| (stamp.property.clone(), highest)));
+            self.pass
+                .highest
+                .extend(highest.map(|highest| (stamp.property.clone(), highest)));
         }
     }
 
@@ -143,8 +187,13 @@ impl Changes<'_> {
         let (mut is_settled, mut has_matched) = (true, false);
         for (walk, (stamp, reading)) in self.stamped.readings(page, row).enumerate() {
             if let Reading::At(time) = reading {
-                let bound = self.marks.bounds.as_ref().and_then(|bounds| bounds.get(&stamp.property));
-                is_settled &= time < watermark::settled(stamp.form, self.pass.start, self.stamped.lookback);
+                let bound = self
+                    .marks
+                    .bounds
+                    .as_ref()
+                    .and_then(|bounds| bounds.get(&stamp.property));
+                is_settled &=
+                    time < watermark::settled(stamp.form, self.pass.start, self.stamped.lookback);
                 has_matched |= walk < self.pass.walks && bound.is_some_and(|&bound| time >= bound);
             }
         }
@@ -152,13 +201,24 @@ impl Changes<'_> {
     }
 
     fn finish(self) -> Result<()> {
-        let Self { stamped, marks, pass, foreign, .. } = self;
+        let Self {
+            stamped,
+            marks,
+            pass,
+            foreign,
+            ..
+        } = self;
         // A filter on such a stamp would find nothing, for ever.
-        if let Some(stamp) = foreign.filter(|stamp| marks.bounds.is_none() && !pass.highest.contains_key(&stamp.property)) {
+        if let Some(stamp) = foreign
+            .filter(|stamp| marks.bounds.is_none() && !pass.highest.contains_key(&stamp.property))
+        {
             return Err(unusable(&stamp));
         }
         marks.advance(stamped.stamps, &pass.highest, pass.start, stamped.lookback);
-        stamped.outlet.emitter.state(Progress::Stamps(marks.clone()));
+        stamped
+            .outlet
+            .emitter
+            .state(Progress::Stamps(marks.clone()));
         Ok(())
     }
 }
@@ -168,14 +228,17 @@ impl Sink for Changes<'_> {
         let page = &fetched.page;
         self.note_stamps(page, &rows);
         if let Some(mut repeats) = self.repeats.take() {
-            rows.retain(|&row| !repeats.is_repeat(content_hash(page, row), || self.came_earlier(page, row)));
+            rows.retain(|&row| {
+                !repeats.is_repeat(content_hash(page, row), || self.came_earlier(page, row))
+            });
             self.repeats = Some(repeats);
         }
         match self.stamped.children {
             None => self.stamped.outlet.emit(fetched, rows).await,
             Some(_) if rows.is_empty() => Ok(()),
             Some(children) => {
-                let parents: Vec<Key> = rows.iter().map(|&row| page.rows[row].key.clone()).collect();
+                let parents: Vec<Key> =
+                    rows.iter().map(|&row| page.rows[row].key.clone()).collect();
                 children.read(&parents).await
             }
         }
@@ -188,7 +251,10 @@ impl Sink for Changes<'_> {
         };
         if is_due {
             (self.pass.position, self.saved_at) = (position, Instant::now());
-            let marks = Watermarks { pass: Some(self.pass.clone()), ..self.marks.clone() };
+            let marks = Watermarks {
+                pass: Some(self.pass.clone()),
+                ..self.marks.clone()
+            };
             self.stamped.outlet.emitter.state(Progress::Stamps(marks));
         }
     }

@@ -16,7 +16,10 @@ pub struct Repeats {
 impl Repeats {
     /// What another run emitted of a resumed pass is not remembered.
     pub fn new(is_resumed: bool) -> Self {
-        Self { has_forgotten: is_resumed, ..Self::default() }
+        Self {
+            has_forgotten: is_resumed,
+            ..Self::default()
+        }
     }
 
     /// Whether the row with this content is a repeat. `stamps_say_so` decides only where memory fails.

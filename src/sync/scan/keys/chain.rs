@@ -36,7 +36,10 @@ pub struct Chain {
 
 impl Chain {
     pub fn new(first: Range) -> Self {
-        let mut chain = Self { links: VecDeque::new(), next_id: 0 };
+        let mut chain = Self {
+            links: VecDeque::new(),
+            next_id: 0,
+        };
         chain.push(first, None);
         chain
     }
@@ -44,11 +47,21 @@ impl Chain {
     pub fn push(&mut self, range: Range, boundary: Option<Key>) {
         let id = self.next_id;
         self.next_id += 1;
-        self.links.push_back(Link { id, range, boundary, distance: None, is_busy: false, replies: 0, failure: None });
+        self.links.push_back(Link {
+            id,
+            range,
+            boundary,
+            distance: None,
+            is_busy: false,
+            replies: 0,
+            failure: None,
+        });
     }
 
     pub fn starts_at(&self, key: &Key) -> bool {
-        self.links.iter().any(|link| link.boundary.as_ref() == Some(key))
+        self.links
+            .iter()
+            .any(|link| link.boundary.as_ref() == Some(key))
     }
 
     /// Notes a reply for a range, and gives its index unless the range has been dropped meanwhile.
@@ -61,11 +74,23 @@ impl Chain {
 
     /// Gives a range its page; says which rows to emit.
     pub fn take_rows(&mut self, index: usize, rows: Rows) -> Result<Vec<usize>, Distrust> {
-        let later: Vec<Key> = self.links.iter().skip(index + 1).filter_map(|link| link.boundary.clone()).collect();
+        let later: Vec<Key> = self
+            .links
+            .iter()
+            .skip(index + 1)
+            .filter_map(|link| link.boundary.clone())
+            .collect();
         let link = &mut self.links[index];
         let fresh = link.range.take_rows(rows, |key| later.contains(key))?;
-        if let Some(Distance { after_jump: None, rows }) = link.distance {
-            link.distance = rows.checked_sub(fresh.len()).map(|rows| Distance { after_jump: None, rows });
+        if let Some(Distance {
+            after_jump: None,
+            rows,
+        }) = link.distance
+        {
+            link.distance = rows.checked_sub(fresh.len()).map(|rows| Distance {
+                after_jump: None,
+                rows,
+            });
         }
         Ok(fresh)
     }
@@ -83,7 +108,11 @@ impl Chain {
 
     /// Mends the chain around ranges that have ended, and drops the complete prefix.
     pub fn settle(&mut self) -> Result<(), Distrust> {
-        if let Some(first) = self.links.front_mut().filter(|link| *link.range.phase() == Phase::Void) {
+        if let Some(first) = self
+            .links
+            .front_mut()
+            .filter(|link| *link.range.phase() == Phase::Void)
+        {
             first.range.restart()?;
         }
         self.links.retain(|link| *link.range.phase() != Phase::Void);
@@ -117,6 +146,10 @@ impl Chain {
     pub fn outcome(&self) -> Option<Result<(), Error>> {
         let first = self.links.front()?;
         let is_finished = *first.range.phase() == Phase::Finished;
-        first.failure.clone().map(Err).or(is_finished.then_some(Ok(())))
+        first
+            .failure
+            .clone()
+            .map(Err)
+            .or(is_finished.then_some(Ok(())))
     }
 }

@@ -27,26 +27,43 @@ pub async fn read(
     expect: Expect,
     gate: &mut Gate<'_, impl Sink>,
 ) -> Result<(), Halt> {
-    let shape = Shape { parts: reader.source.key.len(), comparable_parts };
+    let shape = Shape {
+        parts: reader.source.key.len(),
+        comparable_parts,
+    };
     let is_whole = resume.is_none();
-    let first = Walk::new(reader, base, shape, resume)?.run(expect, gate).await?;
+    let first = Walk::new(reader, base, shape, resume)?
+        .run(expect, gate)
+        .await?;
     if !is_whole || !has_more_rows(reader, base, &first).await {
         return Ok(());
     }
 
     // Every seam held, yet SAP has more rows than came. Either they were inserted behind the walk,
     // or the service hides them from a filter on the key. A second walk tells which.
-    tracing::info!("{}: SAP has more than the {} rows that came, so their keys are checked again.", reader.name, first.rows);
+    tracing::info!(
+        "{}: SAP has more than the {} rows that came, so their keys are checked again.",
+        reader.name,
+        first.rows
+    );
     gate.checkpoint(None);
     let second = if gate.remembers_all() {
         gate.start_over();
-        Walk::new(reader, base, shape, None)?.run(Expect::Many, gate).await?
+        Walk::new(reader, base, shape, None)?
+            .run(Expect::Many, gate)
+            .await?
     } else {
         let keys = reader.keys_only();
-        Walk::new(&keys, base, shape, None)?.run(Expect::Many, &mut Gate::new(&mut ())).await?
+        Walk::new(&keys, base, shape, None)?
+            .run(Expect::Many, &mut Gate::new(&mut ()))
+            .await?
     };
-    let is_beyond_churn = second.count.is_some_and(|count| count > second.rows + second.rows / 20 + 100);
-    if (second.digest == first.digest || is_beyond_churn) && has_more_rows(reader, base, &second).await {
+    let is_beyond_churn = second
+        .count
+        .is_some_and(|count| count > second.rows + second.rows / 20 + 100);
+    if (second.digest == first.digest || is_beyond_churn)
+        && has_more_rows(reader, base, &second).await
+    {
         return Err(Distrust("has rows that a walk by key does not find").into());
     }
     Ok(())
@@ -55,15 +72,30 @@ pub async fn read(
 /// Whether the set has more rows than a walk received. `$count` only raises the question, since
 /// services also count rows that they do not send; a row at the offset past the end answers it.
 async fn has_more_rows(reader: &Reader, base: &Query, tally: &Tally) -> bool {
-    if !tally.count.map_or(tally.is_weak(), |count| count > tally.rows) {
+    if !tally
+        .count
+        .map_or(tally.is_weak(), |count| count > tally.rows)
+    {
         return false;
     }
     let skip = usize::try_from(tally.rows).unwrap_or(usize::MAX);
-    let beyond = reader.keys(Query { skip, top: Some(1), ..base.clone() }, Persistence::Brief).await;
+    let beyond = reader
+        .keys(
+            Query {
+                skip,
+                top: Some(1),
+                ..base.clone()
+            },
+            Persistence::Brief,
+        )
+        .await;
     match beyond.as_deref() {
         Ok([]) => false,
         Ok([key, ..]) if Some(key) != tally.first_key.as_ref() => true,
         // `$skip` is ignored or refused.
-        _ => reader.count(base, Persistence::Brief).await.is_ok_and(|count| count > tally.rows),
+        _ => reader
+            .count(base, Persistence::Brief)
+            .await
+            .is_ok_and(|count| count > tally.rows),
     }
 }

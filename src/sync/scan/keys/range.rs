@@ -109,7 +109,11 @@ impl Range {
 
     /// A range that goes on from a checkpoint.
     pub fn resume(shape: Shape, page_size: usize, position: Position) -> Result<Self, Distrust> {
-        let mut range = Self { trail: position.into(), is_order_probed: true, ..Self::new(shape, page_size, None) };
+        let mut range = Self {
+            trail: position.into(),
+            is_order_probed: true,
+            ..Self::new(shape, page_size, None)
+        };
         range.go_on()?;
         Ok(range)
     }
@@ -124,43 +128,70 @@ impl Range {
 
     /// Where a later run could go on.
     pub fn position(&self) -> Option<Position> {
-        self.trail.position(self.anchor()).filter(|_| self.is_order_probed)
+        self.trail
+            .position(self.anchor())
+            .filter(|_| self.is_order_probed)
     }
 
     /// The next request, unless the range is done.
     pub fn step(&self) -> Option<Step> {
-        let from_last = |depth, operator| self.trail.last().map(|key| Seek { key: key.clone(), depth, operator });
+        let from_last = |depth, operator| {
+            self.trail.last().map(|key| Seek {
+                key: key.clone(),
+                depth,
+                operator,
+            })
+        };
         match self.phase {
-            Phase::Enter => Some(Step::Rows { seek: self.start.as_ref().map(Seek::from), overlap: 0 }),
+            Phase::Enter => Some(Step::Rows {
+                seek: self.start.as_ref().map(Seek::from),
+                overlap: 0,
+            }),
             Phase::Overlap { anchor } => Some(Step::Rows {
                 seek: self.trail.marks.get(anchor).map(Seek::from),
                 overlap: self.trail.marks.len() - anchor,
             }),
-            Phase::Jump { depth } => Some(Step::Rows { seek: from_last(depth, Operator::After), overlap: 0 }),
+            Phase::Jump { depth } => Some(Step::Rows {
+                seek: from_last(depth, Operator::After),
+                overlap: 0,
+            }),
             // `le` and the jump's `gt` split the rows between them, whatever a conversion exit does
             // to the literal. If the last row under `le` is ours, the jump can miss nothing.
             Phase::Close { scope } => Some(Step::LastKeys {
-                seek: scope.checked_sub(1).and_then(|depth| from_last(depth, Operator::UpTo)),
+                seek: scope
+                    .checked_sub(1)
+                    .and_then(|depth| from_last(depth, Operator::UpTo)),
             }),
             Phase::Met(_) | Phase::Finished | Phase::Void => None,
         }
     }
 
     /// Takes a page, and says which of its rows to emit: the new ones before any boundary.
-    pub fn take_rows(&mut self, rows: Rows, is_boundary: impl Fn(&Key) -> bool) -> Result<Vec<usize>, Distrust> {
+    pub fn take_rows(
+        &mut self,
+        rows: Rows,
+        is_boundary: impl Fn(&Key) -> bool,
+    ) -> Result<Vec<usize>, Distrust> {
         let Some(Step::Rows { seek, overlap }) = self.step() else {
             return Ok(Vec::new());
         };
-        let Rows { mut keys, top, has_link } = rows;
+        let Rows {
+            mut keys,
+            top,
+            has_link,
+        } = rows;
         let scope = seek.as_ref().map_or(0, |seek| seek.depth);
         self.check_plausible(&keys, seek.as_ref())?;
 
         let from = self.trail.marks.len() - overlap;
-        let (mut fresh, reached) = match self.trail.seam_for(&self.phase, self.start.as_ref(), &keys) {
-            Seam::Holds { fresh, reached } => (fresh, reached),
-            Seam::Missing => return self.step_back(from).map(|()| Vec::new()),
-            Seam::Broken => return Err(Distrust("does not continue where the last page ended")),
-        };
+        let (mut fresh, reached) =
+            match self.trail.seam_for(&self.phase, self.start.as_ref(), &keys) {
+                Seam::Holds { fresh, reached } => (fresh, reached),
+                Seam::Missing => return self.step_back(from).map(|()| Vec::new()),
+                Seam::Broken => {
+                    return Err(Distrust("does not continue where the last page ended"));
+                }
+            };
         let size = keys.len();
         let is_cut = has_link || size == top;
         let may_be_capped = size == self.largest_page;
@@ -185,7 +216,10 @@ impl Range {
             self.leave(scope);
         } else if has_progress && (is_cut || may_be_capped) {
             self.go_on()?;
-        } else if !has_progress && overlap > 0 && (is_cut || (self.strikes > 0 && (may_be_capped || !reached))) {
+        } else if !has_progress
+            && overlap > 0
+            && (is_cut || (self.strikes > 0 && (may_be_capped || !reached)))
+        {
             self.make_room(size, overlap)?;
         } else {
             self.phase = Phase::Close { scope };
@@ -221,7 +255,11 @@ impl Range {
             (Some(boundary), _) => Phase::Met(boundary),
             (None, Some(anchor)) => Phase::Overlap { anchor },
             (None, None) if self.trail.marks.is_empty() => Phase::Enter,
-            (None, None) => return Err(Distrust("has more than a page of rows that no key filter tells apart")),
+            (None, None) => {
+                return Err(Distrust(
+                    "has more than a page of rows that no key filter tells apart",
+                ));
+            }
         };
         Ok(())
     }
@@ -237,11 +275,20 @@ impl Range {
     }
 
     fn anchor(&self) -> Option<usize> {
-        let seen = if self.largest_page == 0 { self.page_size } else { self.largest_page.min(self.page_size) };
+        let seen = if self.largest_page == 0 {
+            self.page_size
+        } else {
+            self.largest_page.min(self.page_size)
+        };
         let comparable = self.shape.comparable_parts;
         // Pages may have been short only because their rows ran out.
-        let roomy = || self.trail.anchor(self.narrow_room.unwrap_or(self.page_size), comparable);
-        self.trail.anchor(self.narrow_room.unwrap_or(seen), comparable).or_else(roomy)
+        let roomy = || {
+            self.trail
+                .anchor(self.narrow_room.unwrap_or(self.page_size), comparable)
+        };
+        self.trail
+            .anchor(self.narrow_room.unwrap_or(seen), comparable)
+            .or_else(roomy)
     }
 
     fn check_plausible(&self, keys: &[Key], seek: Option<&Seek>) -> Result<(), Distrust> {
@@ -250,13 +297,18 @@ impl Range {
         }
         let strays = seek.is_some_and(|seek| !keys.iter().all(|key| seek.may_yield(key)));
         let returns = !self.gone.is_empty() && keys.iter().any(|key| self.gone.contains(key));
-        if strays || returns { Err(FILTER_IGNORED) } else { Ok(()) }
+        if strays || returns {
+            Err(FILTER_IGNORED)
+        } else {
+            Ok(())
+        }
     }
 
     /// The row at `anchor` was deleted, or so it seems. Forgets ever more rows, since many may have
     /// gone. If it comes again, the filter was at fault.
     fn step_back(&mut self, anchor: usize) -> Result<(), Distrust> {
-        self.gone.extend(self.trail.marks.get(anchor).map(|mark| mark.key.clone()));
+        self.gone
+            .extend(self.trail.marks.get(anchor).map(|mark| mark.key.clone()));
         let more = 4usize.saturating_pow(self.steps_back) - 1;
         self.steps_back += 1;
         self.trail.marks.truncate(anchor.saturating_sub(more));
@@ -276,7 +328,9 @@ impl Range {
         if self.shape.comparable_parts < self.shape.parts {
             return Err(Distrust("sends one row a page"));
         }
-        self.phase = Phase::Close { scope: self.shape.parts };
+        self.phase = Phase::Close {
+            scope: self.shape.parts,
+        };
         Ok(())
     }
 
@@ -297,7 +351,9 @@ impl Range {
 
     fn leave(&mut self, scope: usize) {
         self.horizon = None;
-        self.phase = scope.checked_sub(1).map_or(Phase::Finished, |depth| Phase::Jump { depth });
+        self.phase = scope
+            .checked_sub(1)
+            .map_or(Phase::Finished, |depth| Phase::Jump { depth });
     }
 }
 
@@ -307,8 +363,17 @@ impl Trail {
         match (phase, start) {
             (Phase::Overlap { anchor }, _) => self.seam(*anchor, page),
             (Phase::Enter, Some(start)) if page.first() != Some(&start.key) => Seam::Missing,
-            _ if self.places(page.get(..1).unwrap_or_default()).iter().any(Option::is_some) => Seam::Broken,
-            _ => Seam::Holds { fresh: (0..page.len()).collect(), reached: true },
+            _ if self
+                .places(page.get(..1).unwrap_or_default())
+                .iter()
+                .any(Option::is_some) =>
+            {
+                Seam::Broken
+            }
+            _ => Seam::Holds {
+                fresh: (0..page.len()).collect(),
+                reached: true,
+            },
         }
     }
 }

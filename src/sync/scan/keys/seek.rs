@@ -24,7 +24,11 @@ pub struct Seek {
 
 impl From<&Mark> for Seek {
     fn from(mark: &Mark) -> Self {
-        Self { key: mark.key.clone(), depth: mark.depth, operator: Operator::From }
+        Self {
+            key: mark.key.clone(),
+            depth: mark.depth,
+            operator: Operator::From,
+        }
     }
 }
 
@@ -38,23 +42,35 @@ impl Seek {
         };
         let parts = source.key.iter().zip(self.key.parts()).take(self.depth + 1);
         let conditions = parts.enumerate().map(|(index, (name, value))| {
-            condition(source, name, if index < self.depth { "eq" } else { comparison }, value?)
+            condition(
+                source,
+                name,
+                if index < self.depth { "eq" } else { comparison },
+                value?,
+            )
         });
-        conditions.collect::<Option<_>>().ok_or(Distrust("has a key that no filter can express"))
+        conditions
+            .collect::<Option<_>>()
+            .ok_or(Distrust("has a key that no filter can express"))
     }
 
     /// Whether a row with this key could pass, as far as equality tells.
     pub fn may_yield(&self, key: &Key) -> bool {
         match self.operator {
             Operator::After => key.shared_parts(&self.key) == self.depth,
-            Operator::From | Operator::UpTo => self.depth == 0 || key.shared_parts(&self.key) >= self.depth,
+            Operator::From | Operator::UpTo => {
+                self.depth == 0 || key.shared_parts(&self.key) >= self.depth
+            }
         }
     }
 }
 
 /// Compares a property with a value that SAP sent, if the value can be handed back exactly.
 pub fn condition(source: &Source, name: &str, operator: &str, value: &str) -> Option<String> {
-    let property = source.properties.iter().find(|property| property.name == name)?;
+    let property = source
+        .properties
+        .iter()
+        .find(|property| property.name == name)?;
     let literal = literal(source.version, &property.edm_type, value)?;
     Some(format!("{name} {operator} {literal}"))
 }

@@ -44,7 +44,12 @@ pub struct Splitter {
 impl Splitter {
     pub fn new(concurrency: usize) -> Self {
         let failures = if concurrency > 1 { 0 } else { MOST_FAILURES };
-        Self { concurrency, total: None, planned: 0, failures }
+        Self {
+            concurrency,
+            total: None,
+            planned: 0,
+            failures,
+        }
     }
 
     /// The next range's length, or `None` if the rest is best read as one.
@@ -52,13 +57,16 @@ impl Splitter {
     /// Short ranges keep `$skip` shallow and checkpoints close. They shrink towards the end, so that
     /// all requests finish together.
     pub fn next_length(&self, page: usize, shape: Shape) -> Option<usize> {
-        let longest = (2 * page).saturating_sub(page / 50 + fence(page, shape) + 8).max(page);
+        let longest = (2 * page)
+            .saturating_sub(page / 50 + fence(page, shape) + 8)
+            .max(page);
         let shortest = page.div_ceil(6).max(page.min(50));
         let Some(total) = self.total else {
             return (self.failures < MOST_FAILURES).then_some(longest);
         };
         let left = usize::try_from(total.saturating_sub(self.planned)).unwrap_or(usize::MAX);
-        let is_worthwhile = total > page as u64 && left >= 2 * shortest && self.failures < MOST_FAILURES;
+        let is_worthwhile =
+            total > page as u64 && left >= 2 * shortest && self.failures < MOST_FAILURES;
         is_worthwhile.then(|| (left / self.concurrency).clamp(shortest, longest))
     }
 
@@ -78,32 +86,66 @@ impl Splitter {
 
 /// How many keys a probe asks for. For a composite key they should span a group's beginning.
 pub fn fence(page: usize, shape: Shape) -> usize {
-    if shape.parts == 1 { 1 } else { (page / 100).clamp(4, 32).min(page) }
+    if shape.parts == 1 {
+        1
+    } else {
+        (page / 100).clamp(4, 32).min(page)
+    }
 }
 
 /// Finds a boundary about `skip` rows after `from`, or after the set's first row.
-pub async fn find(reader: Reader, base: Query, shape: Shape, from: Option<Seek>, skip: usize) -> Result<Option<Boundary>> {
+pub async fn find(
+    reader: Reader,
+    base: Query,
+    shape: Shape,
+    from: Option<Seek>,
+    skip: usize,
+) -> Result<Option<Boundary>> {
     let top = Some(fence(reader.page_size(), shape));
     let mut seek = from;
     loop {
-        let mut query = Query { skip, top, ..base.clone() };
-        match seek.as_ref().map(|seek| seek.conditions(&reader.source)).transpose() {
+        let mut query = Query {
+            skip,
+            top,
+            ..base.clone()
+        };
+        match seek
+            .as_ref()
+            .map(|seek| seek.conditions(&reader.source))
+            .transpose()
+        {
             Ok(conditions) => query.filters.extend(conditions.into_iter().flatten()),
             Err(_) => return Ok(None),
         }
         let keys = reader.keys(query, Persistence::Brief).await?;
-        let after_jump = seek.as_ref().filter(|s| s.operator == Operator::After).map(|s| s.depth);
-        if seek.as_ref().is_some_and(|seek| keys.first() == Some(&seek.key)) {
+        let after_jump = seek
+            .as_ref()
+            .filter(|s| s.operator == Operator::After)
+            .map(|s| s.depth);
+        if seek
+            .as_ref()
+            .is_some_and(|seek| keys.first() == Some(&seek.key))
+        {
             // The service ignores `$skip`.
             return Ok(None);
         }
         if let Some((index, mark)) = shallowest(keys, shape) {
-            return Ok(Some(Boundary { mark, distance: Distance { after_jump, rows: skip + index } }));
+            return Ok(Some(Boundary {
+                mark,
+                distance: Distance {
+                    after_jump,
+                    rows: skip + index,
+                },
+            }));
         }
         // The group ends sooner, so look in the rows after it.
         match seek {
             Some(Seek { key, depth, .. }) if depth > 0 => {
-                seek = Some(Seek { key, depth: depth - 1, operator: Operator::After });
+                seek = Some(Seek {
+                    key,
+                    depth: depth - 1,
+                    operator: Operator::After,
+                });
             }
             _ => return Ok(None),
         }
@@ -112,9 +154,24 @@ pub async fn find(reader: Reader, base: Query, shape: Shape, from: Option<Seek>,
 
 /// Of consecutive keys, the one at which a filter on the fewest parts can start.
 fn shallowest(mut keys: Vec<Key>, shape: Shape) -> Option<(usize, Mark)> {
-    let depths = keys.windows(2).zip(1..).map(|(pair, index)| (pair[0].shared_parts(&pair[1]), index));
-    let (depth, index) = if shape.parts == 1 && !keys.is_empty() { (0, 0) } else { depths.min()? };
-    (depth < shape.comparable_parts).then(|| (index, Mark { key: keys.swap_remove(index), depth }))
+    let depths = keys
+        .windows(2)
+        .zip(1..)
+        .map(|(pair, index)| (pair[0].shared_parts(&pair[1]), index));
+    let (depth, index) = if shape.parts == 1 && !keys.is_empty() {
+        (0, 0)
+    } else {
+        depths.min()?
+    };
+    (depth < shape.comparable_parts).then(|| {
+        (
+            index,
+            Mark {
+                key: keys.swap_remove(index),
+                depth,
+            },
+        )
+    })
 }
 
 #[cfg(test)]
@@ -122,7 +179,10 @@ mod tests {
     use super::*;
     use crate::sync::scan::keys::trail::tests::keys;
 
-    const ITEMS: Shape = Shape { parts: 2, comparable_parts: 2 };
+    const ITEMS: Shape = Shape {
+        parts: 2,
+        comparable_parts: 2,
+    };
 
     #[test]
     fn a_boundary_lies_where_a_group_begins() {
@@ -135,7 +195,12 @@ mod tests {
     #[test]
     fn ranges_shrink_towards_the_end_and_a_single_page_is_not_split() {
         let length = |total, planned| {
-            Splitter { total: Some(total), planned, ..Splitter::new(4) }.next_length(5000, ITEMS)
+            Splitter {
+                total: Some(total),
+                planned,
+                ..Splitter::new(4)
+            }
+            .next_length(5000, ITEMS)
         };
         assert_eq!(length(100_000, 0), Some(9860));
         assert_eq!(length(100_000, 92_000), Some(2000));

@@ -83,7 +83,8 @@ impl Trail {
                 best = Some((index, mark.depth));
             }
         }
-        best.filter(|&(_, depth)| depth < comparable_parts).map(|(index, _)| index)
+        best.filter(|&(_, depth)| depth < comparable_parts)
+            .map(|(index, _)| index)
     }
 
     /// Checks a page that was asked to start at `anchor`.
@@ -104,13 +105,20 @@ impl Trail {
         let (mut expected, mut fresh) = (anchor, Vec::with_capacity(page.len()));
         for (row, key) in page.iter().enumerate() {
             let is_past_the_seam = expected == self.marks.len() && fresh.len() > KEPT;
-            match if is_past_the_seam { None } else { known.get(key) } {
+            match if is_past_the_seam {
+                None
+            } else {
+                known.get(key)
+            } {
                 None => fresh.push(row),
                 Some(&index) if index >= expected => expected = index + 1,
                 Some(_) => return Seam::Broken,
             }
         }
-        Seam::Holds { fresh, reached: expected == self.marks.len() }
+        Seam::Holds {
+            fresh,
+            reached: expected == self.marks.len(),
+        }
     }
 
     /// Continues the trail with a page that starts at `from`. `first_depth` serves an empty trail.
@@ -119,7 +127,9 @@ impl Trail {
         self.marks.drain(..self.marks.len().saturating_sub(KEPT));
         self.marks.reserve(page.len());
         for key in page {
-            let depth = self.last().map_or(first_depth, |last| last.shared_parts(&key));
+            let depth = self
+                .last()
+                .map_or(first_depth, |last| last.shared_parts(&key));
             self.marks.push(Mark { key, depth });
         }
     }
@@ -127,17 +137,26 @@ impl Trail {
     /// Whether these keys are the trail's last, in reverse.
     pub fn ends_with_reversed(&self, keys: &[Key]) -> bool {
         keys.is_empty() == self.marks.is_empty()
-            && keys.iter().zip(self.marks.iter().rev()).all(|(key, mark)| *key == mark.key)
+            && keys
+                .iter()
+                .zip(self.marks.iter().rev())
+                .all(|(key, mark)| *key == mark.key)
     }
 
     /// Where each of these keys lies in the trail.
     pub fn places(&self, keys: &[Key]) -> Vec<Option<usize>> {
-        keys.iter().map(|key| self.marks.iter().rposition(|mark| mark.key == *key)).collect()
+        keys.iter()
+            .map(|key| self.marks.iter().rposition(|mark| mark.key == *key))
+            .collect()
     }
 
     /// The trail's end, with enough rows to go on from `anchor`.
     pub fn position(&self, anchor: Option<usize>) -> Option<Position> {
-        let from = self.marks.len().saturating_sub(SAVED).min(anchor.unwrap_or(usize::MAX));
+        let from = self
+            .marks
+            .len()
+            .saturating_sub(SAVED)
+            .min(anchor.unwrap_or(usize::MAX));
         (!self.marks.is_empty()).then(|| Position(self.marks[from..].to_vec()))
     }
 
@@ -182,9 +201,27 @@ pub(super) mod tests {
     #[test]
     fn a_seam_survives_deletes_and_inserts_but_not_another_order() {
         let seam = |page| trail("a b c d e").seam(2, &keys(page));
-        assert_eq!(seam("c d e f"), Seam::Holds { fresh: vec![3], reached: true });
-        assert_eq!(seam("d x e f"), Seam::Holds { fresh: vec![1, 3], reached: true });
-        assert_eq!(seam("c d"), Seam::Holds { fresh: vec![], reached: false });
+        assert_eq!(
+            seam("c d e f"),
+            Seam::Holds {
+                fresh: vec![3],
+                reached: true
+            }
+        );
+        assert_eq!(
+            seam("d x e f"),
+            Seam::Holds {
+                fresh: vec![1, 3],
+                reached: true
+            }
+        );
+        assert_eq!(
+            seam("c d"),
+            Seam::Holds {
+                fresh: vec![],
+                reached: false
+            }
+        );
         assert_eq!([seam(""), seam("f g")], [Seam::Missing, Seam::Missing]);
         for page in ["a b c d", "d c e f", "x c d e", "c d e f a"] {
             assert_eq!(seam(page), Seam::Broken, "{page}");

@@ -74,11 +74,22 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(reader: &'a Reader, base: &'a Query, shape: Shape, resume: Option<Position>) -> Result<Self, Halt> {
+    pub fn new(
+        reader: &'a Reader,
+        base: &'a Query,
+        shape: Shape,
+        resume: Option<Position>,
+    ) -> Result<Self, Halt> {
         // A count says nothing of how many rows are left after a checkpoint.
         let (first, counting) = match resume {
-            Some(position) => (Range::resume(shape, reader.page_size(), position)?, Counting::Over),
-            None => (Range::new(shape, reader.page_size(), None), Counting::NotYet),
+            Some(position) => (
+                Range::resume(shape, reader.page_size(), position)?,
+                Counting::Over,
+            ),
+            None => (
+                Range::new(shape, reader.page_size(), None),
+                Counting::NotYet,
+            ),
         };
         Ok(Self {
             reader,
@@ -93,11 +104,19 @@ impl<'a> Walk<'a> {
         })
     }
 
-    pub async fn run(mut self, expect: Expect, gate: &mut Gate<'_, impl Sink>) -> Result<Tally, Halt> {
+    pub async fn run(
+        mut self,
+        expect: Expect,
+        gate: &mut Gate<'_, impl Sink>,
+    ) -> Result<Tally, Halt> {
         self.send()?;
         match expect {
             Expect::Many => self.count(),
-            Expect::Few => self.pending.push(tokio::time::sleep(SLOW_FIRST_PAGE).map(|()| Event::FirstPageIsSlow).boxed()),
+            Expect::Few => self.pending.push(
+                tokio::time::sleep(SLOW_FIRST_PAGE)
+                    .map(|()| Event::FirstPageIsSlow)
+                    .boxed(),
+            ),
             Expect::OnePage => {}
         }
         let mut saved = None;
@@ -114,16 +133,28 @@ impl<'a> Walk<'a> {
                 Some(Err(error)) => return Err(Halt::from_request(error)),
                 None => {}
             }
-            let position = self.chain.links.front().and_then(|first| first.range.position());
+            let position = self
+                .chain
+                .links
+                .front()
+                .and_then(|first| first.range.position());
             if position.is_some() && position != saved {
                 saved.clone_from(&position);
                 gate.checkpoint(position);
             }
         }
-        Err(Error::new(ErrorKind::Internal, "A walk by key stalled. Please report this.").into())
+        Err(Error::new(
+            ErrorKind::Internal,
+            "A walk by key stalled. Please report this.",
+        )
+        .into())
     }
 
-    fn take(&mut self, event: Event, gate: &mut Gate<'_, impl Sink>) -> Result<Option<(Fetched, Vec<usize>)>, Halt> {
+    fn take(
+        &mut self,
+        event: Event,
+        gate: &mut Gate<'_, impl Sink>,
+    ) -> Result<Option<(Fetched, Vec<usize>)>, Halt> {
         match event {
             Event::Rows(id, reply) => {
                 if let Some((index, fetched)) = self.answered(id, reply) {
@@ -157,7 +188,14 @@ impl<'a> Walk<'a> {
         let rows = &fetched.page.rows;
         let keys = rows.iter().map(|row| row.key.clone()).collect();
         let has_link = fetched.page.next_link.is_some();
-        let fresh = self.chain.take_rows(index, Rows { keys, top: fetched.top, has_link })?;
+        let fresh = self.chain.take_rows(
+            index,
+            Rows {
+                keys,
+                top: fetched.top,
+                has_link,
+            },
+        )?;
         if index + 1 == self.chain.links.len() {
             self.splitter.planned += fresh.len() as u64;
         }
@@ -167,16 +205,28 @@ impl<'a> Walk<'a> {
         }
         tally.rows += fresh.len() as u64;
         tally.largest_page = tally.largest_page.max(rows.len());
-        let hashes = fresh.iter().map(|&row| xxh3_64(rows[row].key.as_str().as_bytes()));
+        let hashes = fresh
+            .iter()
+            .map(|&row| xxh3_64(rows[row].key.as_str().as_bytes()));
         tally.digest = hashes.fold(tally.digest, u64::wrapping_add);
         Ok(fresh)
     }
 
-    fn take_boundary(&mut self, origin: (usize, usize), overlap: usize, reply: Result<Option<Boundary>>) {
+    fn take_boundary(
+        &mut self,
+        origin: (usize, usize),
+        overlap: usize,
+        reply: Result<Option<Boundary>>,
+    ) {
         self.is_probing = false;
         let is_known = matches!(&reply, Ok(Some(found)) if self.chain.starts_at(&found.mark.key));
         // A range that has read on meanwhile may be past the boundary already.
-        let Some(last) = self.chain.links.back_mut().filter(|last| (last.id, last.replies) == origin) else {
+        let Some(last) = self
+            .chain
+            .links
+            .back_mut()
+            .filter(|last| (last.id, last.replies) == origin)
+        else {
             return;
         };
         match reply {
@@ -187,7 +237,10 @@ impl<'a> Walk<'a> {
                 last.distance = Some(distance);
                 self.splitter.found(distance);
                 let boundary = Some(mark.key.clone());
-                self.chain.push(Range::new(self.shape, self.reader.page_size(), Some(mark)), boundary);
+                self.chain.push(
+                    Range::new(self.shape, self.reader.page_size(), Some(mark)),
+                    boundary,
+                );
             }
             Ok(_) => self.splitter.stop(),
             Err(_) => self.splitter.failed(),
@@ -207,11 +260,21 @@ impl<'a> Walk<'a> {
         let concurrency = self.reader.gateway.concurrency;
         let busy = self.chain.links.iter().filter(|link| link.is_busy).count();
         let open = self.chain.links.len() - usize::from(is_last_held);
-        let ready = self.chain.links.iter_mut().take(open).filter(|link| link.is_ready());
+        let ready = self
+            .chain
+            .links
+            .iter_mut()
+            .take(open)
+            .filter(|link| link.is_ready());
         for link in ready.take(concurrency.saturating_sub(busy)) {
             self.pending.extend(request(self.reader, self.base, link)?);
         }
-        if self.chain.links.iter().any(|link| matches!(link.range.phase(), Phase::Overlap { .. })) {
+        if self
+            .chain
+            .links
+            .iter()
+            .any(|link| matches!(link.range.phase(), Phase::Overlap { .. }))
+        {
             self.count();
         }
         Ok(())
@@ -220,25 +283,51 @@ impl<'a> Walk<'a> {
     /// Looks for the last range's end. Says whether that range must wait for it, lest it read past.
     fn split(&mut self) -> bool {
         let page = self.reader.page_size();
-        let (Some(last), Some(length)) = (self.chain.links.back(), self.splitter.next_length(page, self.shape)) else {
+        let (Some(last), Some(length)) = (
+            self.chain.links.back(),
+            self.splitter.next_length(page, self.shape),
+        ) else {
             return self.is_probing;
         };
-        let (Some(Step::Rows { seek, overlap }), false) = (last.range.step(), matches!(last.range.phase(), Phase::Jump { .. })) else {
+        let (Some(Step::Rows { seek, overlap }), false) = (
+            last.range.step(),
+            matches!(last.range.phase(), Phase::Jump { .. }),
+        ) else {
             return false;
         };
         // The set's first page does not wait: it may be the only one.
         let skip = match (&seek, last.is_busy) {
-            (None, true) if self.splitter.total.is_some() => page.saturating_sub(split::fence(page, self.shape)).max(1),
+            (None, true) if self.splitter.total.is_some() => {
+                page.saturating_sub(split::fence(page, self.shape)).max(1)
+            }
             (None, _) | (Some(_), true) => return false,
             (Some(_), false) => overlap + length,
         };
         let concurrency = self.reader.gateway.concurrency;
-        let waiting = self.chain.links.iter().filter(|link| link.is_ready() && link.replies == 0).count();
-        if !self.is_probing && waiting <= concurrency / 2 + 1 && self.chain.links.len() < 8 * concurrency {
+        let waiting = self
+            .chain
+            .links
+            .iter()
+            .filter(|link| link.is_ready() && link.replies == 0)
+            .count();
+        if !self.is_probing
+            && waiting <= concurrency / 2 + 1
+            && self.chain.links.len() < 8 * concurrency
+        {
             self.is_probing = true;
             let origin = (last.id, last.replies);
-            let probe = detached(split::find(self.reader.clone(), self.base.clone(), self.shape, seek, skip));
-            self.pending.push(probe.map(move |reply| Event::Boundary(origin, overlap, reply)).boxed());
+            let probe = detached(split::find(
+                self.reader.clone(),
+                self.base.clone(),
+                self.shape,
+                seek,
+                skip,
+            ));
+            self.pending.push(
+                probe
+                    .map(move |reply| Event::Boundary(origin, overlap, reply))
+                    .boxed(),
+            );
         }
         true
     }
@@ -247,7 +336,8 @@ impl<'a> Walk<'a> {
         if self.counting == Counting::NotYet {
             self.counting = Counting::Asked;
             let count = self.reader.count(self.base, Persistence::Brief);
-            self.pending.push(count.map(|count| Event::Count(count.ok())).boxed());
+            self.pending
+                .push(count.map(|count| Event::Count(count.ok())).boxed());
         }
     }
 
@@ -265,7 +355,11 @@ impl<'a> Walk<'a> {
 }
 
 /// Sends a range's next request.
-fn request(reader: &Reader, base: &Query, link: &mut Link) -> Result<Option<BoxFuture<'static, Event>>, Halt> {
+fn request(
+    reader: &Reader,
+    base: &Query,
+    link: &mut Link,
+) -> Result<Option<BoxFuture<'static, Event>>, Halt> {
     let seeking = |seek: Option<Seek>| -> Result<Query, Halt> {
         let mut query = base.clone();
         if let Some(seek) = seek {
@@ -282,15 +376,34 @@ fn request(reader: &Reader, base: &Query, link: &mut Link) -> Result<Option<BoxF
         Some(Step::Rows { seek, overlap }) => {
             // Up to the boundary itself, and a little more in case rows were inserted.
             let top = match link.distance {
-                Some(Distance { after_jump: None, rows }) => Some(overlap + rows + 2 + rows / 500),
+                Some(Distance {
+                    after_jump: None,
+                    rows,
+                }) => Some(overlap + rows + 2 + rows / 500),
                 _ => None,
             };
-            let page = reader.page(Query { top, ..seeking(seek)? }, Paging::Top, Persistence::Full);
+            let page = reader.page(
+                Query {
+                    top,
+                    ..seeking(seek)?
+                },
+                Paging::Top,
+                Persistence::Full,
+            );
             Some(page.map(move |reply| Event::Rows(id, reply)).boxed())
         }
         Some(Step::LastKeys { seek }) => {
-            let query = Query { descending: true, top: Some(LAST_KEYS), ..seeking(seek)? };
-            Some(reader.keys(query, Persistence::Full).map(move |reply| Event::LastKeys(id, reply)).boxed())
+            let query = Query {
+                descending: true,
+                top: Some(LAST_KEYS),
+                ..seeking(seek)?
+            };
+            Some(
+                reader
+                    .keys(query, Persistence::Full)
+                    .map(move |reply| Event::LastKeys(id, reply))
+                    .boxed(),
+            )
         }
         None => None,
     })

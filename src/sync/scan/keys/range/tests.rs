@@ -3,13 +3,24 @@ use crate::sync::scan::keys::trail::tests::keys;
 
 /// Plays replies to a range with pages of six rows. Gives the rows emitted, and the phase reached.
 fn play(parts: usize, replies: &[&str]) -> Result<(Vec<Key>, Phase), Distrust> {
-    let mut range = Range::new(Shape { parts, comparable_parts: parts }, 6, None);
+    let mut range = Range::new(
+        Shape {
+            parts,
+            comparable_parts: parts,
+        },
+        6,
+        None,
+    );
     let mut emitted = Vec::new();
     for reply in replies.iter().map(|reply| keys(reply)) {
         match range.step().expect("a request") {
             Step::LastKeys { .. } => range.take_last_keys(reply)?,
             Step::Rows { .. } => {
-                let rows = Rows { keys: reply.clone(), top: 6, has_link: false };
+                let rows = Rows {
+                    keys: reply.clone(),
+                    top: 6,
+                    has_link: false,
+                };
                 let fresh = range.take_rows(rows, |key| *key == keys("boundary")[0])?;
                 emitted.extend(fresh.into_iter().map(|row| reply[row].clone()));
             }
@@ -20,7 +31,10 @@ fn play(parts: usize, replies: &[&str]) -> Result<(Vec<Key>, Phase), Distrust> {
 
 #[test]
 fn a_set_that_fits_one_page_ends_with_one_probe() {
-    assert_eq!(play(1, &["a b c", "c b a"]), Ok((keys("a b c"), Phase::Finished)));
+    assert_eq!(
+        play(1, &["a b c", "c b a"]),
+        Ok((keys("a b c"), Phase::Finished))
+    );
     assert_eq!(play(1, &["", ""]), Ok((vec![], Phase::Finished)));
 }
 
@@ -40,23 +54,36 @@ fn an_ignored_order_or_filter_is_noticed() {
 #[test]
 fn a_deleted_anchor_costs_a_step_back_and_no_row() {
     let replies = ["a b c d e f", "h g c b", "g h", "a b c g h"];
-    assert_eq!(play(1, &replies), Ok((keys("a b c d e f g h"), Phase::Finished)));
+    assert_eq!(
+        play(1, &replies),
+        Ok((keys("a b c d e f g h"), Phase::Finished))
+    );
 }
 
 #[test]
 fn an_anchor_that_only_the_filter_hides_is_noticed_when_it_comes_again() {
-    assert_eq!(play(1, &["a b c d e f", "z y", "", "a b c d e f"]), Err(FILTER_IGNORED));
+    assert_eq!(
+        play(1, &["a b c d e f", "z y", "", "a b c d e f"]),
+        Err(FILTER_IGNORED)
+    );
 }
 
 #[test]
 fn rows_that_keep_arriving_at_the_end_do_not_hold_the_walk() {
     let replies = ["a b c d e f", "g f e d", "d e f g h"];
-    assert_eq!(play(1, &replies), Ok((keys("a b c d e f g h"), Phase::Finished)));
+    assert_eq!(
+        play(1, &replies),
+        Ok((keys("a b c d e f g h"), Phase::Finished))
+    );
 }
 
 #[test]
 fn a_large_group_is_closed_before_the_walk_jumps_past_it() {
-    let group = ["1/a 1/b 1/c 1/d 1/e 1/f", "2/b 2/a 1/g 1/f", "1/d 1/e 1/f 1/g"];
+    let group = [
+        "1/a 1/b 1/c 1/d 1/e 1/f",
+        "2/b 2/a 1/g 1/f",
+        "1/d 1/e 1/f 1/g",
+    ];
     assert_eq!(play(2, &group).unwrap().1, Phase::Close { scope: 1 });
     let closed = [&group[..], &["1/g 1/f 1/e 1/d"]].concat();
     assert_eq!(play(2, &closed).unwrap().1, Phase::Jump { depth: 0 });
@@ -68,5 +95,8 @@ fn a_large_group_is_closed_before_the_walk_jumps_past_it() {
 #[test]
 fn a_range_ends_just_before_the_next_one_starts() {
     let met = Phase::Met(keys("boundary").remove(0));
-    assert_eq!(play(1, &["a b boundary c d e", "z y"]), Ok((keys("a b"), met)));
+    assert_eq!(
+        play(1, &["a b boundary c d e", "z y"]),
+        Ok((keys("a b"), met))
+    );
 }

@@ -1,0 +1,4 @@
+//! The real binary against the simulator and other loopback servers.
+
+mod reading;
+mod support;
