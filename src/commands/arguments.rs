@@ -24,6 +24,11 @@ Examples:
   As Airbyte runs it:
     source-sap-s4hana read --config config.json --catalog catalog.json --state state.json";
 
+const PREVIEW_EXAMPLES: &str = "\
+Examples:
+  source-sap-s4hana preview --config config.json A_SalesOrder --limit 5
+  source-sap-s4hana preview --config config.json A_SalesOrder --filter \"SalesOrder eq '42'\"";
+
 /// An Airbyte source that replicates SAP S/4HANA through OData V2, V4 and ODP.
 #[derive(Parser)]
 #[command(name = "source-sap-s4hana", version, after_help = EXAMPLES)]
@@ -55,6 +60,11 @@ pub enum Command {
     /// Print the streams' rows as Airbyte messages
     #[command(after_help = READ_EXAMPLES)]
     Read(ReadArguments),
+    /// List the services that the system offers
+    Services(ServicesArguments),
+    /// Show a stream's first rows: a table on a terminal, JSON lines when piped
+    #[command(after_help = PREVIEW_EXAMPLES)]
+    Preview(PreviewArguments),
 }
 
 #[derive(Args)]
@@ -85,4 +95,27 @@ pub struct ReadArguments {
     /// Where to save the last states, once the records before them have been written
     #[arg(long, value_name = "FILE")]
     pub state_out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ServicesArguments {
+    #[command(flatten)]
+    pub file: ConfigFile,
+    /// Part of a name, or a pattern with * as in the config's `services`
+    #[arg(default_value = "*")]
+    pub pattern: String,
+}
+
+#[derive(Args)]
+pub struct PreviewArguments {
+    #[command(flatten)]
+    pub file: ConfigFile,
+    /// The stream's name, as `discover` gives it
+    pub stream: String,
+    /// The most rows to show; they come from one page
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..))]
+    pub limit: u16,
+    /// An OData $filter, besides the one in the stream's settings
+    #[arg(long, value_name = "EXPR")]
+    pub filter: Option<String>,
 }

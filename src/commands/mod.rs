@@ -4,7 +4,10 @@ mod arguments;
 mod check;
 mod console;
 mod discover;
+mod preview;
 mod read;
+mod services;
+mod table;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -28,6 +31,7 @@ pub fn main() -> ExitCode {
         Command::Spec | Command::Check(_) | Command::Discover(_) | Command::Read(_) => {
             Audience::Airbyte(output.clone())
         }
+        Command::Services(_) | Command::Preview(_) => Audience::Person,
     };
     let console = Console::install(audience, arguments.is_verbose());
     let runtime = match tokio::runtime::Runtime::new() {
@@ -57,6 +61,8 @@ async fn run(command: Command, output: &Output, console: &Console) -> Result<Exi
         Command::Check(file) => check::run(&file.config, output).await,
         Command::Discover(file) => discover::run(&file.config, output).await?,
         Command::Read(arguments) => return read::run(&arguments, output, console).await,
+        Command::Services(arguments) => services::run(&arguments).await?,
+        Command::Preview(arguments) => preview::run(&arguments).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
