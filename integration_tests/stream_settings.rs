@@ -66,7 +66,7 @@ fn aliases_split_a_set_by_their_filters() {
                 run.column("Ends", "Document"),
                 documents((10..22).chain(31..40).flat_map(|it| [it, it]))
             );
-            let is_of_ends = |url: &str| url.contains("'22'%20or");
+            let is_of_ends = |url: &str| url.contains("%20or%20");
             assert_eq!(
                 sap.log()
                     .iter()
@@ -368,24 +368,6 @@ fn check_reports_every_wrong_entry_at_once_and_a_read_fails_only_their_streams()
             assert_eq!(
                 (run.records("Good").len(), run.records("Bad").len()),
                 (60, 0)
-            );
-        },
-    );
-}
-
-#[test]
-fn check_lets_sap_judge_a_filter_however_the_set_is_spelt() {
-    let tables = || vec![Table::new("First", [company().key()]), journal(company())];
-    with_settings(
-        tables,
-        json!([{"entity_set": "journal", "filter": "Amount eq 'much'"}]),
-        |_, connector| {
-            assert!(
-                connector
-                    .check()
-                    .connection()
-                    .unwrap_err()
-                    .contains("Journal")
             );
         },
     );

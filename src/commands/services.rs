@@ -48,6 +48,7 @@ fn as_table(entries: &[&CatalogEntry], width: usize) -> Vec<String> {
     ];
     // One line for each service, uncut: the middle column is there to be copied.
     let mut lines = table::render(&columns, usize::MAX, usize::MAX);
+    // Only the rule under the headings is kept from wrapping.
     if let Some(rule) = lines.get_mut(1) {
         *rule = rule.chars().take(width).collect();
     }

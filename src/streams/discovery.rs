@@ -1,5 +1,6 @@
 //! All streams that a config yields, and why others are missing.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use tracing::warn;
@@ -36,6 +37,8 @@ pub struct Discovery {
     pub streams: Vec<Arc<Stream>>,
     pub left_out: Vec<LeftOut>,
     pub failures: Vec<Failure>,
+    /// The names of the streams that an entry in `stream_settings` has shaped.
+    with_settings: HashSet<String>,
 }
 
 /// An entity set that cannot be read as configured.
@@ -128,6 +131,9 @@ impl Discovery {
             match offer.stream {
                 Ok(mut stream) => {
                     stream.name = names.claim(&offer.name, namespace);
+                    if offer.has_settings {
+                        self.with_settings.insert(stream.name.clone());
+                    }
                     self.streams.push(Arc::new(stream));
                 }
                 Err(Unoffered::LeftOut(reason)) => self.left_out.push(LeftOut {
@@ -193,6 +199,11 @@ impl Discovery {
             stream: Some(entry.name.as_deref().unwrap_or(typed).into()),
             error: wrong(message).context(format!("`stream_settings` for {typed}")),
         })
+    }
+
+    /// Whether one of `streams` has an entry in `stream_settings`, however that spells its set.
+    pub fn has_settings(&self, stream: &Stream) -> bool {
+        self.with_settings.contains(&stream.name)
     }
 
     /// The stream that a catalog or a person means, under the name by which they know it.

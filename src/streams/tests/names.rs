@@ -87,6 +87,14 @@ fn aliases_split_a_set_and_must_differ() {
         ["Plant", "OnlyInONE", "North", "South", "OnlyInTWO"]
     );
 
+    assert!(
+        discovery
+            .streams
+            .iter()
+            .map(|it| discovery.has_settings(it))
+            .eq([false, false, true, true, false])
+    );
+
     for clash in ["North", "OnlyInTWO"] {
         let discovery = discover(&["ONE", "TWO"], json!([entry("North"), entry(clash)]));
         assert_eq!(discovery.failures.len(), 1);
