@@ -5,6 +5,7 @@
 
 mod connector;
 mod destination;
+pub mod items;
 mod protocol;
 mod run;
 

@@ -141,6 +141,16 @@ mod tests {
     }
 
     #[test]
+    fn a_set_packed_by_version_1_is_read_whole_and_a_damaged_one_is_refused() {
+        let stored = |packed: &str| StoredKeys { of: Vec::new(), packed: packed.into() };
+        let packed = "eJyLjjbQUTK0MlSK1Yk20lEyAtFAESMrQwOl2FgAaEEGtg==";
+        assert_eq!(stored(packed).unpack().unwrap(), set(["1", "2", "10"].map(String::from).into_iter()));
+        for cut in 0..packed.len() - 4 {
+            assert!(stored(&packed[..cut]).unpack().is_err(), "{cut}");
+        }
+    }
+
+    #[test]
     fn any_keys_come_back_as_they_were() {
         let mut random = fastrand::Rng::with_seed(1);
         let alphabet = ['a', 'ä', 'ö', '"', '\n', '\0', ':', '😀'];
