@@ -1,7 +1,13 @@
 //! The real binary against the simulator and other loopback servers.
 
 mod discovery;
+mod faults;
 mod for_people;
+mod misbehaving;
+mod odp;
 mod reading;
+mod replica;
 mod stream_settings;
 mod support;
+mod terminal;
+mod watermarks;

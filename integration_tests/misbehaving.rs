@@ -19,7 +19,10 @@ fn is_read(table: Table, way: &str) {
     let run = refresh(&connector).succeeded();
     assert_eq!(ids(&run), up_to(47), "{}", run.logs());
     let logs = run.logs();
-    let line = logs.lines().rfind(|line| line.contains("read by ")).unwrap();
+    let line = logs
+        .lines()
+        .rfind(|line| line.contains("read by "))
+        .unwrap();
     assert!(line.contains(&format!("read by {way}")), "{logs}");
 }
 
@@ -27,11 +30,33 @@ fn is_read(table: Table, way: &str) {
 fn page_caps_and_odd_links_do_not_trouble_a_walk_by_key() {
     for cap in [1, 2, 3, 7] {
         for omit_link in [false, true] {
-            is_read(items(47, Quirks { max_page: Some(cap), omit_link, ..Quirks::default() }), "key");
+            is_read(
+                items(
+                    47,
+                    Quirks {
+                        max_page: Some(cap),
+                        omit_link,
+                        ..Quirks::default()
+                    },
+                ),
+                "key",
+            );
         }
     }
-    is_read(items(47, quirks(|q| (q.max_page, q.empty_page_every) = (Some(5), Some(2)))), "key");
-    is_read(items(47, quirks(|q| (q.max_page, q.link_loop) = (Some(5), Some(LinkLoop::ToItself)))), "key");
+    is_read(
+        items(
+            47,
+            quirks(|q| (q.max_page, q.empty_page_every) = (Some(5), Some(2))),
+        ),
+        "key",
+    );
+    is_read(
+        items(
+            47,
+            quirks(|q| (q.max_page, q.link_loop) = (Some(5), Some(LinkLoop::ToItself))),
+        ),
+        "key",
+    );
     is_read(items(47, quirks(|q| q.ignore_top = true)), "key");
     is_read(items(47, quirks(|q| q.ignore_skip = true)), "key");
     is_read(items(47, quirks(|q| q.drop_or = true)), "key");
@@ -41,22 +66,63 @@ fn page_caps_and_odd_links_do_not_trouble_a_walk_by_key() {
 #[test]
 fn a_key_that_cannot_be_trusted_leads_to_offsets() {
     is_read(items(47, quirks(|q| q.ignore_filter = true)), "offsets");
-    is_read(items(47, quirks(|q| q.unconverted_in_filter = vec!["Id".into()])), "offsets");
-    is_read(items(47, quirks(|q| q.refuse_filter_on = vec!["Id".into()])), "offsets");
-    is_read(items(47, quirks(|q| q.refuse_order_on = vec!["Id".into()])), "offsets");
-    for order in [NaturalOrder::Key, NaturalOrder::Reversed, NaturalOrder::Shuffled(1)] {
-        is_read(items(47, quirks(|q| (q.ignore_orderby, q.natural_order) = (true, order))), "offsets");
+    is_read(
+        items(47, quirks(|q| q.unconverted_in_filter = vec!["Id".into()])),
+        "offsets",
+    );
+    is_read(
+        items(47, quirks(|q| q.refuse_filter_on = vec!["Id".into()])),
+        "offsets",
+    );
+    is_read(
+        items(47, quirks(|q| q.refuse_order_on = vec!["Id".into()])),
+        "offsets",
+    );
+    for order in [
+        NaturalOrder::Key,
+        NaturalOrder::Reversed,
+        NaturalOrder::Shuffled(1),
+    ] {
+        is_read(
+            items(
+                47,
+                quirks(|q| (q.ignore_orderby, q.natural_order) = (true, order)),
+            ),
+            "offsets",
+        );
     }
-    is_read(items(47, quirks(|q| (q.ignore_filter, q.failing_count, q.max_page, q.omit_link) = (true, true, Some(4), true))), "offsets");
+    is_read(
+        items(
+            47,
+            quirks(|q| {
+                (q.ignore_filter, q.failing_count, q.max_page, q.omit_link) =
+                    (true, true, Some(4), true)
+            }),
+        ),
+        "offsets",
+    );
     is_read(items(47, Quirks::default()).declared_key(&[]), "offsets");
     let id = || Property::alpha("Id", 10).key();
-    for key in [id().unsortable(), id().unfilterable(), id().restricted(Restriction::Interval)] {
-        is_read(Table::new("Items", [key]).with_rows((1..=47).map(|id| json!({"Id": id}))), "offsets");
+    for key in [
+        id().unsortable(),
+        id().unfilterable(),
+        id().restricted(Restriction::Interval),
+    ] {
+        is_read(
+            Table::new("Items", [key]).with_rows((1..=47).map(|id| json!({"Id": id}))),
+            "offsets",
+        );
     }
 }
 
 fn links_only(change: impl FnOnce(&mut Quirks)) -> Table {
-    let mut quirks = Quirks { ignore_filter: true, ignore_skip: true, default_page: Some(6), max_page: Some(6), ..Quirks::default() };
+    let mut quirks = Quirks {
+        ignore_filter: true,
+        ignore_skip: true,
+        default_page: Some(6),
+        max_page: Some(6),
+        ..Quirks::default()
+    };
     change(&mut quirks);
     items(47, quirks)
 }
@@ -64,80 +130,165 @@ fn links_only(change: impl FnOnce(&mut Quirks)) -> Table {
 #[test]
 fn without_filter_and_skip_next_links_of_any_form_are_followed() {
     for style in [LinkStyle::Absolute, LinkStyle::Path, LinkStyle::Relative] {
-        is_read(links_only(|q| (q.link_style, q.repeat_skiptoken) = (style, true)), "next links");
+        is_read(
+            links_only(|q| (q.link_style, q.repeat_skiptoken) = (style, true)),
+            "next links",
+        );
     }
     is_read(links_only(|q| q.empty_page_every = Some(3)), "next links");
     is_read(items(47, Quirks::default()).not_pageable(), "next links");
-    is_read(items(47, quirks(|q| (q.ignore_orderby, q.natural_order) = (true, NaturalOrder::Unstable))), "next links");
+    is_read(
+        items(
+            47,
+            quirks(|q| (q.ignore_orderby, q.natural_order) = (true, NaturalOrder::Unstable)),
+        ),
+        "next links",
+    );
 
-    let (sap, connector) = serve([links_only(|q| q.link_without_client = true)], json!({"sap_client": "100"}));
+    let (sap, connector) = serve(
+        [links_only(|q| q.link_without_client = true)],
+        json!({"sap_client": "100"}),
+    );
     sap.with(|system| system.access.requires_client = true);
     let run = refresh(&connector).succeeded();
     assert_eq!(ids(&run), up_to(47));
-    assert!(run.logs().contains("complete only at rest"), "{}", run.logs());
+    assert!(
+        run.logs().contains("complete only at rest"),
+        "{}",
+        run.logs()
+    );
 }
 
 #[test]
 fn a_service_that_cannot_be_read_completely_fails() {
     let cases = [
-        (links_only(|q| q.omit_link = true), "counts 47 rows but sent only 6"),
-        (links_only(|q| q.link_loop = Some(LinkLoop::ToItself)), "circle"),
-        (links_only(|q| q.link_loop = Some(LinkLoop::ToStart)), "circle"),
+        (
+            links_only(|q| q.omit_link = true),
+            "counts 47 rows but sent only 6",
+        ),
+        (
+            links_only(|q| q.link_loop = Some(LinkLoop::ToItself)),
+            "circle",
+        ),
+        (
+            links_only(|q| q.link_loop = Some(LinkLoop::ToStart)),
+            "circle",
+        ),
         (links_only(|_| {}).not_countable(), "Only $count could show"),
-        (links_only(|q| (q.ignore_orderby, q.natural_order) = (true, NaturalOrder::Unstable)), "distinct"),
+        (
+            links_only(|q| (q.ignore_orderby, q.natural_order) = (true, NaturalOrder::Unstable)),
+            "distinct",
+        ),
     ];
     for (table, cause) in cases {
         let run = refresh(&serve([table], json!({})).1);
-        assert!(run.failure("system_error").contains(cause), "{}", run.stderr);
+        assert!(
+            run.failure("system_error").contains(cause),
+            "{}",
+            run.stderr
+        );
         assert_eq!(run.statuses("Items").last(), Some(&"INCOMPLETE"));
     }
 }
 
 #[test]
 fn rows_that_look_alike_are_all_delivered() {
-    let columns = [Property::new("Id", Edm::Int32), Property::new("Hidden", Edm::Int32).key()];
+    let columns = [
+        Property::new("Id", Edm::Int32),
+        Property::new("Hidden", Edm::Int32).key(),
+    ];
     let rows = (0..45).map(|row| json!({"Id": row % 15 + 1, "Hidden": row}));
     for declared in [&["Id"][..], &[]] {
-        let (_sap, connector) = serve([Table::new("Items", columns.clone()).with_rows(rows.clone()).declared_key(declared)], json!({}));
+        let (_sap, connector) = serve(
+            [Table::new("Items", columns.clone())
+                .with_rows(rows.clone())
+                .declared_key(declared)],
+            json!({}),
+        );
         let mut catalog = connector.catalog(&["Items"], "full_refresh");
-        catalog["streams"][0]["stream"]["json_schema"]["properties"].as_object_mut().unwrap().remove("Hidden");
+        catalog["streams"][0]["stream"]["json_schema"]["properties"]
+            .as_object_mut()
+            .unwrap()
+            .remove("Hidden");
         let thrice: Vec<usize> = up_to(15).into_iter().flat_map(|id| [id; 3]).collect();
-        assert_eq!(ids(&connector.read(&catalog, &Value::Null).succeeded()), thrice, "{declared:?}");
+        assert_eq!(
+            ids(&connector.read(&catalog, &Value::Null).succeeded()),
+            thrice,
+            "{declared:?}"
+        );
     }
 }
 
 #[test]
 fn composite_keys_are_walked_whatever_the_size_of_their_groups_and_an_exit_on_any_part_is_caught() {
-    for (group, broken) in [(1, None), (3, None), (10, None), (37, None), (37, Some("A")), (37, Some("B")), (3, Some("A"))] {
-        let columns = [Property::alpha("A", 4).key(), Property::alpha("B", 6).key(), Property::new("Active", Edm::Boolean).key()];
+    for (group, broken) in [
+        (1, None),
+        (3, None),
+        (10, None),
+        (37, None),
+        (37, Some("A")),
+        (37, Some("B")),
+        (3, Some("A")),
+    ] {
+        let columns = [
+            Property::alpha("A", 4).key(),
+            Property::alpha("B", 6).key(),
+            Property::new("Active", Edm::Boolean).key(),
+        ];
         let rows = (0..150).map(|row| json!({"A": row / 2 / group + 8, "B": row / 2 % group + 5, "Active": row % 2 == 0}));
         let quirks = quirks(|q| q.unconverted_in_filter.extend(broken.map(String::from)));
-        let (sap, connector) = serve([Table::new("Items", columns).with_rows(rows).with_quirks(quirks)], json!({}));
+        let (sap, connector) = serve(
+            [Table::new("Items", columns)
+                .with_rows(rows)
+                .with_quirks(quirks)],
+            json!({}),
+        );
         let run = refresh(&connector).succeeded();
         let mut destination = Destination::new("Items", &["A", "B", "Active"]);
         destination.load(&run);
         destination.assert_equals(&sap.rows("Items"), &[]);
         assert_eq!(run.records("Items").len(), 150);
-        assert_eq!(run.logs().contains("starting over"), broken.is_some(), "{group} {broken:?} {}", run.logs());
-        assert!(sap.log().iter().all(|exchange| !exchange.request.option("$filter").unwrap_or_default().contains(" or ")));
+        assert_eq!(
+            run.logs().contains("starting over"),
+            broken.is_some(),
+            "{group} {broken:?} {}",
+            run.logs()
+        );
+        assert!(sap.log().iter().all(|exchange| {
+            !exchange
+                .request
+                .option("$filter")
+                .unwrap_or_default()
+                .contains(" or ")
+        }));
     }
 }
 
 #[test]
 fn rows_deleted_behind_or_at_the_walk_cost_no_other_row() {
-    for (fallback, doomed) in [false, true].into_iter().flat_map(|f| [1..=1, 10..=10, 8..=10, 3..=14, 1..=10].map(|d| (f, d))) {
-        let (sap, connector) = serve([items(47, quirks(|q| q.ignore_filter = fallback))], json!({"max_concurrent_requests": 1}));
+    for (fallback, doomed) in [false, true]
+        .into_iter()
+        .flat_map(|f| [1..=1, 10..=10, 8..=10, 3..=14, 1..=10].map(|d| (f, d)))
+    {
+        let (sap, connector) = serve(
+            [items(47, quirks(|q| q.ignore_filter = fallback))],
+            json!({"max_concurrent_requests": 1}),
+        );
         let (mut pages, gone) = (0, doomed.clone());
         sap.on_request(move |request, system| {
             pages += usize::from(request.option("$top") == Some("10"));
             if pages == if fallback { 4 } else { 2 } {
-                gone.clone().for_each(|id| _ = system.table("Items").delete(json!({"Id": id})));
+                gone.clone()
+                    .for_each(|id| _ = system.table("Items").delete(json!({"Id": id})));
             }
             None
         });
         let emitted = ids(&refresh(&connector).succeeded());
         assert_eq!(sap.rows("Items").len(), 47 - doomed.clone().count());
-        assert!((1..=47).all(|id| doomed.contains(&id) || emitted.contains(&id)), "{doomed:?}: {emitted:?}");
+        assert!(
+            (1..=47).all(|id| doomed.contains(&id) || emitted.contains(&id)),
+            "{doomed:?}: {emitted:?}"
+        );
     }
 }
 
@@ -145,7 +296,9 @@ fn rows_deleted_behind_or_at_the_walk_cost_no_other_row() {
 fn a_table_that_grows_with_every_request_is_read_to_an_end() {
     let (sap, connector) = serve([items(47, Quirks::default())], json!({}));
     sap.on_request(|request, system| {
-        system.table("Items").insert(json!({"Id": 1000 + request.number}));
+        system
+            .table("Items")
+            .insert(json!({"Id": 1000 + request.number}));
         None
     });
     assert_eq!(ids(&refresh(&connector).succeeded())[..47], up_to(47));
@@ -157,9 +310,15 @@ fn columns_added_or_dropped_since_discover_do_not_stop_the_read() {
     let catalog = connector.catalog(&["Items"], "incremental");
     sap.with(|system| {
         system.table("Items").drop_column("Name");
-        system.table("Items").add_column(Property::string("Added", 4));
+        system
+            .table("Items")
+            .add_column(Property::string("Added", 4));
     });
     let run = connector.read(&catalog, &Value::Null).succeeded();
     assert_eq!(ids(&run), up_to(3));
-    assert!(run.logs().contains("WARN Items: SAP no longer has Name"), "{}", run.logs());
+    assert!(
+        run.logs().contains("WARN Items: SAP no longer has Name"),
+        "{}",
+        run.logs()
+    );
 }

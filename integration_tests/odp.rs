@@ -22,18 +22,35 @@ struct Pipeline {
 
 impl Pipeline {
     fn new(odp: Odp, mut settings: Value) -> Self {
-        let columns = [Property::alpha("Id", 10).key(), Property::string(TEXT, 20), Property::string("Plant", 4)];
-        let rows = (1..=25).map(|id| json!({"Id": id, TEXT: "old", "Plant": if id % 5 == 0 { "B" } else { "A" }}));
+        let columns = [
+            Property::alpha("Id", 10).key(),
+            Property::string(TEXT, 20),
+            Property::string("Plant", 4),
+        ];
+        let rows = (1..=25)
+            .map(|id| json!({"Id": id, TEXT: "old", "Plant": if id % 5 == 0 { "B" } else { "A" }}));
         settings["entity_set"] = json!(SET);
-        let (sap, connector) = serve([Table::new(SET, columns).with_rows(rows).odp(odp)], json!({"stream_settings": [settings]}));
+        let (sap, connector) = serve(
+            [Table::new(SET, columns).with_rows(rows).odp(odp)],
+            json!({"stream_settings": [settings]}),
+        );
         let catalog = connector.catalog(&[SET], "incremental");
-        Self { sap, connector, catalog, destination: Destination::new(SET, &["Id"]) }
+        Self {
+            sap,
+            connector,
+            catalog,
+            destination: Destination::new(SET, &["Id"]),
+        }
     }
 
     fn sync(&mut self, state: &Value) -> Run {
         let run = self.connector.read(&self.catalog, state);
         self.destination.load(&run);
-        assert_eq!(self.sap.with(|system| system.table(SET).queue_status().terminations), 0);
+        assert_eq!(
+            self.sap
+                .with(|system| system.table(SET).queue_status().terminations),
+            0
+        );
         run
     }
 
@@ -43,7 +60,9 @@ impl Pipeline {
             let table = system.table(SET);
             table.insert(json!({"Id": 100 + round, TEXT: "new", "Plant": "A"}));
             for text in ["first", "second"] {
-                (11..=16).for_each(|id| _ = table.edit(json!({"Id": id, TEXT: format!("{text} {round}")})));
+                (11..=16).for_each(|id| {
+                    _ = table.edit(json!({"Id": id, TEXT: format!("{text} {round}")}))
+                });
             }
             table.delete(json!({"Id": round}));
         });
@@ -55,7 +74,8 @@ impl Pipeline {
     }
 
     fn initial_loads(&self) -> usize {
-        self.sap.with(|system| system.table(SET).queue_status().initial_loads)
+        self.sap
+            .with(|system| system.table(SET).queue_status().initial_loads)
     }
 }
 
@@ -63,11 +83,36 @@ fn variants() -> Vec<Odp> {
     let plain = Odp::default;
     vec![
         plain(),
-        Odp { short_names: true, images: Images::BeforeAndAfter, key_only_deletes: true, inserts_as_updates: true, ..plain() },
-        Odp { replay: Replay::AllSince, delta_link: DeltaLink::Absent, list_newest_first: true, ..plain() },
-        Odp { replay: Replay::AllSinceAndNew, delta_link: DeltaLink::InNext, renew_empty_token: true, ..plain() },
-        Odp { omit_links_set: true, omit_functions: true, ..plain() },
-        Odp { list_load_when_done: true, refuse_reread: true, first_page_delay: Duration::from_millis(200), ..plain() },
+        Odp {
+            short_names: true,
+            images: Images::BeforeAndAfter,
+            key_only_deletes: true,
+            inserts_as_updates: true,
+            ..plain()
+        },
+        Odp {
+            replay: Replay::AllSince,
+            delta_link: DeltaLink::Absent,
+            list_newest_first: true,
+            ..plain()
+        },
+        Odp {
+            replay: Replay::AllSinceAndNew,
+            delta_link: DeltaLink::InNext,
+            renew_empty_token: true,
+            ..plain()
+        },
+        Odp {
+            omit_links_set: true,
+            omit_functions: true,
+            ..plain()
+        },
+        Odp {
+            list_load_when_done: true,
+            refuse_reread: true,
+            first_page_delay: Duration::from_millis(200),
+            ..plain()
+        },
     ]
 }
 
@@ -77,7 +122,13 @@ fn an_initial_load_and_its_deltas_make_a_replica_even_from_an_old_state() {
         let mut pipeline = Pipeline::new(odp, json!({}));
         let mut states = vec![pipeline.sync(&Value::Null).succeeded().state()];
         pipeline.assert_replica();
-        assert!(pipeline.sync(&states[0]).succeeded().records(SET).is_empty());
+        assert!(
+            pipeline
+                .sync(&states[0])
+                .succeeded()
+                .records(SET)
+                .is_empty()
+        );
         // The destination as it was then, for Airbyte hands back a state only that far.
         let after_load = pipeline.destination.clone();
         for round in 1..=3 {
@@ -90,8 +141,18 @@ fn an_initial_load_and_its_deltas_make_a_replica_even_from_an_old_state() {
         pipeline.sync(&states[0]).succeeded();
         pipeline.assert_replica();
         assert_eq!(pipeline.initial_loads(), 1);
-        let has_offsets = |request: &sap_simulator::Request| ["$top", "$skip", "$orderby"].iter().any(|option| request.option(option).is_some());
-        assert!(!pipeline.sap.log().iter().any(|exchange| has_offsets(&exchange.request)));
+        let has_offsets = |request: &sap_simulator::Request| {
+            ["$top", "$skip", "$orderby"]
+                .iter()
+                .any(|option| request.option(option).is_some())
+        };
+        assert!(
+            !pipeline
+                .sap
+                .log()
+                .iter()
+                .any(|exchange| has_offsets(&exchange.request))
+        );
     }
 }
 
@@ -99,16 +160,27 @@ fn an_initial_load_and_its_deltas_make_a_replica_even_from_an_old_state() {
 fn check_discover_preview_and_full_refresh_open_or_advance_no_subscription() {
     let mut pipeline = Pipeline::new(Odp::default(), json!({}));
     let look = |pipeline: &Pipeline| {
-        let (connector, tokens) = (&pipeline.connector, || pipeline.sap.with(|system| system.table(SET).queue_status().tokens));
+        let (connector, tokens) = (&pipeline.connector, || {
+            pipeline
+                .sap
+                .with(|system| system.table(SET).queue_status().tokens)
+        });
         let before = tokens();
         pipeline.sap.reset_records();
         assert!(connector.check().connection().is_ok());
         assert_eq!(connector.discover().streams().len(), 1, "no helper sets");
         assert_eq!(connector.run(&["preview", SET]).code, Some(0));
-        let run = connector.read(&connector.catalog(&[SET], "full_refresh"), &Value::Null).succeeded();
+        let run = connector
+            .read(&connector.catalog(&[SET], "full_refresh"), &Value::Null)
+            .succeeded();
         assert_eq!(run.records(SET).len(), 25);
         assert_eq!(tokens(), before);
-        assert!(!pipeline.sap.log().iter().any(|exchange| exchange.request.header("prefer").is_some_and(|prefer| prefer.contains("track"))));
+        assert!(!pipeline.sap.log().iter().any(|exchange| {
+            exchange
+                .request
+                .header("prefer")
+                .is_some_and(|prefer| prefer.contains("track"))
+        }));
     };
     look(&pipeline);
     assert_eq!(pipeline.initial_loads(), 0);
@@ -125,18 +197,35 @@ fn skip_initial_load_gives_only_later_changes() {
     let first = pipeline.sync(&Value::Null).succeeded();
     assert!(first.records(SET).is_empty());
     pipeline.change(1);
-    assert_eq!(pipeline.sync(&first.state()).succeeded().records(SET).len(), 14);
+    assert_eq!(
+        pipeline.sync(&first.state()).succeeded().records(SET).len(),
+        14
+    );
 }
 
 #[test]
 fn a_filter_and_a_column_selection_hold_for_deltas_too() {
     for unbound_selection in [false, true] {
-        let mut pipeline = Pipeline::new(Odp { unbound_selection, ..Odp::default() }, json!({"filter": "Plant eq 'B'"}));
-        pipeline.catalog["streams"][0]["stream"]["json_schema"]["properties"].as_object_mut().unwrap().retain(|name, _| !name.starts_with("ODQ") && name != "Plant");
+        let mut pipeline = Pipeline::new(
+            Odp {
+                unbound_selection,
+                ..Odp::default()
+            },
+            json!({"filter": "Plant eq 'B'"}),
+        );
+        pipeline.catalog["streams"][0]["stream"]["json_schema"]["properties"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|name, _| !name.starts_with("ODQ") && name != "Plant");
         let state = pipeline.sync(&Value::Null).succeeded().state();
         pipeline.change(5);
         pipeline.sync(&state).succeeded();
-        let expected: Vec<Value> = pipeline.sap.rows(SET).into_iter().filter(|row| row["Plant"] == "B").collect();
+        let expected: Vec<Value> = pipeline
+            .sap
+            .rows(SET)
+            .into_iter()
+            .filter(|row| row["Plant"] == "B")
+            .collect();
         pipeline.destination.assert_equals(&expected, &[TEXT]);
     }
 }
@@ -149,13 +238,24 @@ fn a_token_that_is_lost_fails_with_the_remedy_and_clearing_the_stream_starts_aga
         |system| system.clock.advance(TimeDelta::hours(25)),
     ];
     for (index, lose) in losses.into_iter().enumerate() {
-        let mut pipeline = Pipeline::new(Odp { list_void_tokens: index == 0, ..Odp::default() }, json!({}));
+        let mut pipeline = Pipeline::new(
+            Odp {
+                list_void_tokens: index == 0,
+                ..Odp::default()
+            },
+            json!({}),
+        );
         let state = pipeline.sync(&Value::Null).succeeded().state();
         pipeline.change(1);
         pipeline.sync(&state).succeeded();
         pipeline.sap.with(lose);
         let loads = pipeline.initial_loads();
-        assert!(pipeline.sync(&state).failure("config_error").contains("Clear the stream"));
+        assert!(
+            pipeline
+                .sync(&state)
+                .failure("config_error")
+                .contains("Clear the stream")
+        );
         assert_eq!(pipeline.initial_loads(), loads);
 
         pipeline.destination = Destination::new(SET, &["Id"]);
@@ -168,28 +268,60 @@ fn a_token_that_is_lost_fails_with_the_remedy_and_clearing_the_stream_starts_aga
 
 #[test]
 fn other_settings_and_additive_deltas_are_refused() {
-    let mut pipeline = Pipeline::new(Odp { images: Images::Additive, ..Odp::default() }, json!({}));
+    let mut pipeline = Pipeline::new(
+        Odp {
+            images: Images::Additive,
+            ..Odp::default()
+        },
+        json!({}),
+    );
     let state = pipeline.sync(&Value::Null).succeeded().state();
     pipeline.change(1);
-    assert!(pipeline.sync(&state).failure("config_error").contains("additive"));
+    assert!(
+        pipeline
+            .sync(&state)
+            .failure("config_error")
+            .contains("additive")
+    );
     pipeline.connector.config["stream_settings"][0]["filter"] = json!("Plant eq 'A'");
-    assert!(pipeline.sync(&state).failure("config_error").contains("have changed since the subscription"));
+    assert!(
+        pipeline
+            .sync(&state)
+            .failure("config_error")
+            .contains("have changed since the subscription")
+    );
     assert_eq!(pipeline.initial_loads(), 1);
 }
 
 #[test]
 fn an_interrupted_initial_load_is_made_up_for_deletes_included_or_fails() {
     for list_load_when_done in [false, true] {
-        let mut pipeline = Pipeline::new(Odp { list_load_when_done, ..Odp::default() }, json!({}));
-        pipeline.sap.on_request(|request, _| request.option("$skiptoken").map(|_| Fault::RetryAfter(503, "0".into())));
+        let mut pipeline = Pipeline::new(
+            Odp {
+                list_load_when_done,
+                ..Odp::default()
+            },
+            json!({}),
+        );
+        pipeline.sap.on_request(|request, _| {
+            request
+                .option("$skiptoken")
+                .map(|_| Fault::RetryAfter(503, "0".into()))
+        });
         let broken = pipeline.sync(&Value::Null);
         assert_eq!((broken.code, broken.records(SET).len()), (Some(1), 10));
-        assert!(!broken.state().to_string().contains("\"D2"), "a token before its last row");
+        assert!(
+            !broken.state().to_string().contains("\"D2"),
+            "a token before its last row"
+        );
         pipeline.sap.clear_hook();
         pipeline.change(1);
         let next = pipeline.sync(&broken.state());
         if list_load_when_done {
-            assert!(next.failure("config_error").contains("the initial load was interrupted"));
+            assert!(
+                next.failure("config_error")
+                    .contains("the initial load was interrupted")
+            );
         } else {
             next.succeeded();
             pipeline.assert_replica();
@@ -200,12 +332,26 @@ fn an_interrupted_initial_load_is_made_up_for_deletes_included_or_fails() {
 
 #[test]
 fn a_delta_whose_page_is_lost_is_read_again_from_its_token() {
-    let mut pipeline = Pipeline::new(Odp { refuse_reread: true, ..Odp::default() }, json!({}));
+    let mut pipeline = Pipeline::new(
+        Odp {
+            refuse_reread: true,
+            ..Odp::default()
+        },
+        json!({}),
+    );
     let state = pipeline.sync(&Value::Null).succeeded().state();
     pipeline.change(1);
     let mut fault = Some(Fault::CutBody);
-    pipeline.sap.on_request(move |request, _| fault.take_if(|_| request.option("$skiptoken").is_some()));
+    pipeline
+        .sap
+        .on_request(move |request, _| fault.take_if(|_| request.option("$skiptoken").is_some()));
     pipeline.sync(&state).succeeded();
     pipeline.assert_replica();
-    assert!(pipeline.sap.log().iter().any(|exchange| exchange.status == 400));
+    assert!(
+        pipeline
+            .sap
+            .log()
+            .iter()
+            .any(|exchange| exchange.status == 400)
+    );
 }

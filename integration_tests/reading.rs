@@ -1,6 +1,6 @@
 //! Full and incremental reads of the default services, in both versions of OData.
 
-use sap_simulator::{Simulator, Size, System, Version};
+use sap_simulator::{Exchange, Simulator, Size, System, Version};
 use serde_json::{Value, json};
 
 use crate::support::{Connector, Destination, protocol_schema};
@@ -93,6 +93,50 @@ fn a_second_sync_brings_what_has_changed_and_little_else() {
             destination.assert_equals(&sap.rows(name), &[column]);
         }
     });
+}
+
+#[test]
+fn a_row_is_fetched_whole_once_unless_only_its_timestamp_has_moved() {
+    let sap = Simulator::start(System::standard(Size::each(20), 7));
+    let connector = Connector::to(&sap, json!({}));
+    let catalog = connector.catalog(&["A_SalesOrder"], "incremental");
+    let state = connector.read(&catalog, &Value::Null).succeeded().state();
+    sap.with(|system| system.edit_order("3", json!({})));
+    sap.reset_records();
+    assert_eq!(
+        connector
+            .read(&catalog, &state)
+            .succeeded()
+            .column("A_SalesOrder", "SalesOrder"),
+        ["3"]
+    );
+    let is_whole = |exchange: &&Exchange| {
+        exchange
+            .request
+            .option("$select")
+            .is_some_and(|select| select.contains("SoldToParty"))
+    };
+    assert_eq!(
+        sap.log()
+            .iter()
+            .filter(is_whole)
+            .map(|exchange| exchange.rows)
+            .sum::<usize>(),
+        1
+    );
+
+    sap.with(|system| {
+        system
+            .table("A_SalesOrder")
+            .edit(json!({"SalesOrder": "5", "LastChangeDateTime": "2025-06-01T00:00:00Z"}))
+    });
+    assert_eq!(
+        connector
+            .read(&catalog, &state)
+            .succeeded()
+            .column("A_SalesOrder", "SalesOrder"),
+        ["3", "5"]
+    );
 }
 
 #[test]

@@ -25,7 +25,11 @@ fn deletes_on(settings: &str) -> Value {
 }
 
 fn deleted(run: &Run) -> Vec<&Value> {
-    run.records("Items").into_iter().filter(|row| !row["_ab_cdc_deleted_at"].is_null()).map(|row| &row["Id"]).collect()
+    run.records("Items")
+        .into_iter()
+        .filter(|row| !row["_ab_cdc_deleted_at"].is_null())
+        .map(|row| &row["Id"])
+        .collect()
 }
 
 #[test]
@@ -35,12 +39,18 @@ fn orders_and_items_equal_saps_after_inserts_edits_and_deletes() {
     in_both_versions(150, settings, |sap, connector| {
         sap.with(|system| system.max_url_length = Some(2048));
         let catalog = connector.catalog(&[ORDERS, ITEMS], "incremental");
-        let (mut orders, mut items) = (Destination::new(ORDERS, &["SalesOrder"]), Destination::new(ITEMS, &["SalesOrder", "SalesOrderItem"]));
+        let (mut orders, mut items) = (
+            Destination::new(ORDERS, &["SalesOrder"]),
+            Destination::new(ITEMS, &["SalesOrder", "SalesOrderItem"]),
+        );
         let mut state = Value::Null;
         for round in 1..=3 {
             let run = connector.read(&catalog, &state).succeeded();
             assert!(!run.logs().contains("WARN"), "{}", run.logs());
-            assert!(run.bodies("state").count() <= 4, "the key sets are written seldom");
+            assert!(
+                run.bodies("state").count() <= 4,
+                "the key sets are written seldom"
+            );
             state = run.state();
             orders.load(&run);
             items.load(&run);
@@ -50,9 +60,18 @@ fn orders_and_items_equal_saps_after_inserts_edits_and_deletes() {
                 let text = format!("round {round}");
                 system.clock.advance(TimeDelta::days(2));
                 system.new_order(3);
-                assert!(system.delete_order(&round.to_string()) && system.delete_order_item(&format!("1{round}"), "10"));
+                assert!(
+                    system.delete_order(&round.to_string())
+                        && system.delete_order_item(&format!("1{round}"), "10")
+                );
                 assert!(system.edit_order("20", json!({"PurchaseOrderByCustomer": text})));
-                (30..130).for_each(|order| assert!(system.edit_order_item(&order.to_string(), "10", json!({"SalesOrderItemText": text}))));
+                (30..130).for_each(|order| {
+                    assert!(system.edit_order_item(
+                        &order.to_string(),
+                        "10",
+                        json!({"SalesOrderItemText": text})
+                    ))
+                });
             });
         }
     });
@@ -60,21 +79,51 @@ fn orders_and_items_equal_saps_after_inserts_edits_and_deletes() {
 
 #[test]
 fn a_sync_with_one_order_in_a_hundred_changed_moves_under_15_percent_of_a_full_load() {
-    let sap = Simulator::start(System::standard(Size { partners: 0, orders: 3000, products: 0 }, 7));
+    let sap = Simulator::start(System::standard(
+        Size {
+            partners: 0,
+            orders: 3000,
+            products: 0,
+        },
+        7,
+    ));
     let connector = Connector::to(&sap, both_settings());
     let bytes = |catalog: &Value, state: &Value| {
         connector.write("catalog.json", catalog);
         connector.write("state.json", state);
         sap.reset_records();
-        let output = connector.command(&["read", "--catalog", "catalog.json", "--state", "state.json", "--state-out", "state.json"]).output().unwrap();
+        let output = connector
+            .command(&[
+                "read",
+                "--catalog",
+                "catalog.json",
+                "--state",
+                "state.json",
+                "--state-out",
+                "state.json",
+            ])
+            .output()
+            .unwrap();
         assert!(output.status.success());
         sap.counters().plain_bytes_sent as f64
     };
-    let full = bytes(&connector.catalog(&[ORDERS, ITEMS], "full_refresh"), &Value::Null);
+    let full = bytes(
+        &connector.catalog(&[ORDERS, ITEMS], "full_refresh"),
+        &Value::Null,
+    );
     let catalog = connector.catalog(&[ORDERS, ITEMS], "incremental");
     bytes(&catalog, &Value::Null);
-    let state = serde_json::from_slice(&std::fs::read(connector.path("state.json")).unwrap()).unwrap();
-    sap.with(|system| (1..=30).for_each(|n| assert!(system.edit_order_item(&(n * 100).to_string(), "10", json!({"SalesOrderItemText": "x"})))));
+    let state =
+        serde_json::from_slice(&std::fs::read(connector.path("state.json")).unwrap()).unwrap();
+    sap.with(|system| {
+        (1..=30).for_each(|n| {
+            assert!(system.edit_order_item(
+                &(n * 100).to_string(),
+                "10",
+                json!({"SalesOrderItemText": "x"})
+            ))
+        })
+    });
     let share = bytes(&catalog, &state) / full;
     println!("{:.1}% of a full load", 100.0 * share);
     assert!(share < 0.15);
@@ -84,10 +133,21 @@ fn a_sync_with_one_order_in_a_hundred_changed_moves_under_15_percent_of_a_full_l
 fn children_of_changed_parents(quirks: Quirks) -> (Simulator, Run) {
     let sap = Simulator::start(System::standard(Size::each(300), 7));
     sap.with(|system| system.table(ITEMS).quirks = quirks);
-    let connector = Connector::to(&sap, json!({"stream_settings": [{"entity_set": ITEMS, "parent": ORDERS}]}));
+    let connector = Connector::to(
+        &sap,
+        json!({"stream_settings": [{"entity_set": ITEMS, "parent": ORDERS}]}),
+    );
     let catalog = connector.catalog(&[ITEMS], "incremental");
     let first = connector.read(&catalog, &Value::Null).succeeded();
-    sap.with(|system| (101..=200).for_each(|order| assert!(system.edit_order_item(&order.to_string(), "10", json!({"SalesOrderItemText": "x"})))));
+    sap.with(|system| {
+        (101..=200).for_each(|order| {
+            assert!(system.edit_order_item(
+                &order.to_string(),
+                "10",
+                json!({"SalesOrderItemText": "x"})
+            ))
+        })
+    });
     sap.reset_records();
     let second = connector.read(&catalog, &first.state()).succeeded();
     let mut items = Destination::new(ITEMS, &["SalesOrder", "SalesOrderItem"]);
@@ -100,27 +160,62 @@ fn children_of_changed_parents(quirks: Quirks) -> (Simulator, Run) {
 #[test]
 fn children_are_read_in_batches_and_once_though_the_parent_is_not_selected() {
     let (sap, run) = children_of_changed_parents(Quirks::default());
-    let is_changed = |row: &&Value| (101..=200).contains(&row["SalesOrder"].as_str().unwrap().parse().unwrap());
-    assert_eq!(run.records(ITEMS).len(), sap.rows(ITEMS).iter().filter(is_changed).count());
-    assert!(sap.counters().requests < 30, "{} requests", sap.counters().requests);
+    let is_changed =
+        |row: &&Value| (101..=200).contains(&row["SalesOrder"].as_str().unwrap().parse().unwrap());
+    assert_eq!(
+        run.records(ITEMS).len(),
+        sap.rows(ITEMS).iter().filter(is_changed).count()
+    );
+    assert!(
+        sap.counters().requests < 30,
+        "{} requests",
+        sap.counters().requests
+    );
 }
 
 #[test]
 fn children_are_all_read_where_the_filter_on_their_parent_fails() {
     let key = || vec!["SalesOrder".to_owned()];
     let plain = Quirks::default;
-    for quirks in [Quirks { unconverted_in_filter: key(), ..plain() }, Quirks { refuse_filter_on: key(), ..plain() }, Quirks { ignore_filter: true, ..plain() }] {
-        assert!(children_of_changed_parents(quirks).1.logs().contains("so all rows are read"));
+    for quirks in [
+        Quirks {
+            unconverted_in_filter: key(),
+            ..plain()
+        },
+        Quirks {
+            refuse_filter_on: key(),
+            ..plain()
+        },
+        Quirks {
+            ignore_filter: true,
+            ..plain()
+        },
+    ] {
+        assert!(
+            children_of_changed_parents(quirks)
+                .1
+                .logs()
+                .contains("so all rows are read")
+        );
     }
 }
 
 #[test]
 fn deletes_are_found_in_a_set_without_stamps_and_for_rows_that_leave_the_filter() {
-    let table = Table::new("Items", [Property::alpha("Id", 4).key(), Property::string("Name", 4)]).with_rows((1..=25).map(|id| json!({"Id": id, "Name": "in"})));
+    let table = Table::new(
+        "Items",
+        [Property::alpha("Id", 4).key(), Property::string("Name", 4)],
+    )
+    .with_rows((1..=25).map(|id| json!({"Id": id, "Name": "in"})));
     let (sap, connector) = serve([table], deletes_on(r#"{"filter": "Name eq 'in'"}"#));
     let catalog = connector.catalog(&["Items"], "incremental");
     let state = connector.read(&catalog, &Value::Null).succeeded().state();
-    sap.with(|system| assert!(system.table("Items").delete(json!({"Id": 3})) && system.table("Items").edit(json!({"Id": 17, "Name": "out"}))));
+    sap.with(|system| {
+        assert!(
+            system.table("Items").delete(json!({"Id": 3}))
+                && system.table("Items").edit(json!({"Id": 17, "Name": "out"}))
+        )
+    });
     let run = connector.read(&catalog, &state).succeeded();
     assert_eq!(deleted(&run), ["3", "17"]);
     assert!(deleted(&connector.read(&catalog, &run.state()).succeeded()).is_empty());
@@ -132,8 +227,14 @@ fn a_row_that_was_emitted_and_then_deleted_is_not_forgotten_wherever_the_run_was
     let catalog = connector.catalog(&["Items"], "incremental");
     // One row is there before the keys are walked, and one comes only after.
     sap.on_request(|request, system| {
-        if request.option("$select").is_some_and(|select| select.contains("Name")) {
-            system.table("Items").insert(json!({"Id": 4, "LastChangeDateTime": system.clock.now().to_rfc3339()}));
+        if request
+            .option("$select")
+            .is_some_and(|select| select.contains("Name"))
+        {
+            let now = system.clock.now().format("%FT%TZ").to_string();
+            system
+                .table("Items")
+                .insert(json!({"Id": 4, "LastChangeDateTime": now}));
         }
         None
     });
@@ -154,13 +255,22 @@ fn no_delete_comes_of_an_incomplete_walk_or_when_most_rows_vanish() {
     let (sap, connector) = serve([items(120, Quirks::default())], deletes_on("{}"));
     let catalog = connector.catalog(&["Items"], "incremental");
     let state = connector.read(&catalog, &Value::Null).succeeded().state();
-    let truncated = Quirks { ignore_filter: true, ignore_skip: true, max_page: Some(100), omit_link: true, ..Quirks::default() };
+    let truncated = Quirks {
+        ignore_filter: true,
+        ignore_skip: true,
+        max_page: Some(100),
+        omit_link: true,
+        ..Quirks::default()
+    };
     sap.with(|system| system.table("Items").quirks = truncated);
     let run = connector.read(&catalog, &state);
     assert_eq!((run.code, run.records("Items").len()), (Some(1), 0));
 
     sap.with(|system| *system.table("Items") = items(59, Quirks::default()));
     let run = connector.read(&catalog, &state);
-    assert!(run.failure("config_error").contains("61 of 120 rows have vanished"));
+    assert!(
+        run.failure("config_error")
+            .contains("61 of 120 rows have vanished")
+    );
     assert!(run.records("Items").is_empty());
 }

@@ -87,7 +87,11 @@ impl Projection {
             .filter(|name| needed.iter().any(|list| list.contains(name)))
             .cloned()
             .collect();
-        if source.access == Access::Odp && select.len() == source.properties.len() {
+        // `$select` would take the slashes in a name such as `/BIC/ZTEXT` for a path.
+        let is_unspeakable = select.iter().any(|name| name.contains('/'));
+        if is_unspeakable
+            || (source.access == Access::Odp && select.len() == source.properties.len())
+        {
             select.clear();
         }
         let is_wanted = |path: &&String| {

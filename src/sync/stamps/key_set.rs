@@ -142,9 +142,15 @@ mod tests {
 
     #[test]
     fn a_set_packed_by_version_1_is_read_whole_and_a_damaged_one_is_refused() {
-        let stored = |packed: &str| StoredKeys { of: Vec::new(), packed: packed.into() };
+        let stored = |packed: &str| StoredKeys {
+            of: Vec::new(),
+            packed: packed.into(),
+        };
         let packed = "eJyLjjbQUTK0MlSK1Yk20lEyAtFAESMrQwOl2FgAaEEGtg==";
-        assert_eq!(stored(packed).unpack().unwrap(), set(["1", "2", "10"].map(String::from).into_iter()));
+        assert_eq!(
+            stored(packed).unpack().unwrap(),
+            set(["1", "2", "10"].map(String::from).into_iter())
+        );
         for cut in 0..packed.len() - 4 {
             assert!(stored(&packed[..cut]).unpack().is_err(), "{cut}");
         }

@@ -84,26 +84,17 @@ impl Watermarks {
         marks
     }
 
-    /// Moves the bounds after a pass that began at `start`.
-    fn advance(
-        &mut self,
-        stamps: &[Stamp],
-        highest: &PerStamp,
-        start: DateTime<Utc>,
-        lookback: TimeDelta,
-    ) {
+    /// Moves the bounds after a pass.
+    fn advance(&mut self, stamps: &[Stamp], highest: &PerStamp, settled: &PerStamp) {
         let old = self.bounds.take().unwrap_or_default();
         let next = |Stamp { property, form, .. }: &Stamp| {
-            let settled = watermark::settled(*form, start, lookback);
-            let bound = watermark::next_bound(
-                *form,
-                old.get(property).copied(),
-                highest.get(property).copied(),
-                settled,
-            );
-            (property.clone(), bound)
+            let value = |values: &PerStamp| values.get(property).copied();
+            Some((
+                property.clone(),
+                watermark::next_bound(*form, value(&old), value(highest), value(settled)?),
+            ))
         };
-        self.bounds = Some(stamps.iter().map(next).collect());
+        self.bounds = Some(stamps.iter().filter_map(next).collect());
     }
 }
 
@@ -145,7 +136,7 @@ pub async fn read(
         Tracking::None | Tracking::Delta(_) => (Vec::new(), None),
     };
     // A checkpoint counts walks, so their order must not follow that of `$metadata` or the config.
-    stamps.sort_by(|a, b| a.property.cmp(&b.property));
+    stamps.sort_by_key(|stamp| (!watermark::is_date(stamp.form), stamp.property.clone()));
     let scanner = |source, columns, stamps| {
         Scanner::new(Reader::new(
             gateway,
@@ -183,6 +174,8 @@ pub async fn read(
             Children::new(&rows, parent, &outlet),
         )
     });
+    let scout = (parent.is_none() && !stream.source.key.is_empty())
+        .then(|| scanner(&stream.source, &[], &stamps));
     // Without stamps every pass reads everything, so an unfinished one has nothing to add.
     let unfinished = marks.pass.take().filter(|_| !stamps.is_empty());
     if unfinished.is_some() {
@@ -196,6 +189,7 @@ pub async fn read(
         let family = family.as_ref().filter(|_| marks.bounds.is_some());
         let stamped = Stamped {
             scanner: family.map_or(&rows, |(parents, _)| parents),
+            scout: scout.as_ref(),
             stamps: &stamps,
             children: family.map(|(_, children)| children),
             outlet: &outlet,

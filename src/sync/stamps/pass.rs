@@ -16,8 +16,8 @@ use crate::odata::Query;
 use crate::record::{Key, Page};
 use crate::streams::Stamp;
 use crate::sync::fetch::{Fetched, Paging};
-use crate::sync::scan::{Expect, Position, Scanner, Sink, content_hash};
-use crate::sync::state::Progress;
+use crate::sync::scan::{Expect, Position, Scanner, Sink};
+use crate::sync::state::{Progress, unreadable};
 
 /// A state that carries a key set is large, so it is written seldom.
 const KEY_SET_INTERVAL: Duration = Duration::from_secs(600);
@@ -30,7 +30,7 @@ pub type PerStamp = BTreeMap<String, NaiveDateTime>;
 pub struct Pass {
     /// By SAP's clock. It stays the same when the pass is resumed.
     start: DateTime<Utc>,
-    /// How many of its walks are done. They go in the order of their stamps' names.
+    /// How many of its walks are done. Dates go first, and otherwise the stamps' names decide.
     walks: usize,
     position: Option<Position>,
     highest: PerStamp,
@@ -50,7 +50,9 @@ impl Pass {
 /// The set whose stamps are read, and what a changed row of it leads to.
 pub struct Stamped<'a> {
     pub scanner: &'a Scanner,
-    /// In the order in which the scanner watches them.
+    /// Reads the same rows' keys and stamps alone, if `scanner` reads more.
+    pub scout: Option<&'a Scanner>,
+    /// In the order in which the scanners watch them.
     pub stamps: &'a [Stamp],
     /// If set, the rows are parents, and their children are emitted in their place.
     pub children: Option<&'a Children<'a>>,
@@ -67,19 +69,34 @@ impl Stamped<'_> {
         } else {
             Expect::Few
         };
+        let settled = |stamp: &Stamp| {
+            (
+                stamp.property.clone(),
+                watermark::settled(stamp.form, pass.start, self.lookback),
+            )
+        };
+        let settled: PerStamp = self.stamps.iter().map(settled).collect();
+        let bounds = marks.bounds.clone().filter(|_| walks.len() > 1);
         let mut changes = Changes {
             stamped: self,
             marks,
-            repeats: (walks.len() > 1).then(|| Repeats::new(pass.position.is_some())),
+            repeats: bounds
+                .map(|bounds| Repeats::new(self.stamps, bounds, settled.clone(), pass.walks)),
             pass,
             foreign: None,
             saved_at: Instant::now(),
         };
         while let Some(conditions) = walks.get(changes.pass.walks) {
             let resume = changes.pass.position.clone();
-            self.scanner
-                .scan(conditions, resume, expect, &mut changes)
-                .await?;
+            if resume.is_some()
+                || !self
+                    .is_covered(changes.pass.walks, conditions, changes.repeats.as_ref())
+                    .await
+            {
+                self.scanner
+                    .scan(conditions, resume, expect, &mut changes)
+                    .await?;
+            }
             (changes.pass.walks, changes.pass.position) = (changes.pass.walks + 1, None);
             changes.repeats.iter_mut().for_each(Repeats::end_walk);
         }
@@ -90,7 +107,7 @@ impl Stamped<'_> {
                 .scan(&conditions, None, expect, &mut changes)
                 .await?;
         }
-        changes.finish()
+        changes.finish(&settled)
     }
 
     /// The conditions of each walk.
@@ -99,12 +116,7 @@ impl Stamped<'_> {
             return Ok(vec![Vec::new()]);
         };
         let walk = |stamp: &Stamp| {
-            let missing = || {
-                crate::sync::state::unreadable(format_args!(
-                    "it has no bound for {}",
-                    stamp.property
-                ))
-            };
+            let missing = || unreadable(format_args!("it has no bound for {}", stamp.property));
             let bound = bounds.get(&stamp.property).ok_or_else(missing)?;
             let condition = watermark::since(&self.scanner.reader.source, stamp, *bound);
             Ok(vec![condition.ok_or_else(|| unusable(stamp))?])
@@ -133,22 +145,42 @@ impl Stamped<'_> {
             .page(query, Paging::Top, Persistence::Brief)
             .await
             .ok()?;
-        let is_unstamped = !sample.page.rows.is_empty()
-            && self
-                .readings(&sample.page, 0)
-                .all(|(_, value)| value == Reading::Empty);
+        let is_empty = |(index, stamp): (usize, &Stamp)| {
+            watermark::read(stamp.form, sample.page.watched(0, index)) == Reading::Empty
+        };
+        let is_unstamped =
+            !sample.page.rows.is_empty() && self.stamps.iter().enumerate().all(is_empty);
         is_unstamped.then_some(conditions)
     }
 
-    fn readings<'a>(
-        &'a self,
-        page: &'a Page,
-        row: usize,
-    ) -> impl Iterator<Item = (&'a Stamp, Reading)> {
-        let stamps = self.stamps.iter().enumerate();
-        stamps.map(move |(index, stamp)| {
-            (stamp, watermark::read(stamp.form, page.watched(row, index)))
-        })
+    /// A timestamp usually moves together with a change date, whose walk has then brought all its
+    /// rows. Keys and stamps alone can show that, at a fraction of the cost.
+    async fn is_covered(
+        &self,
+        walk: usize,
+        conditions: &[String],
+        repeats: Option<&Repeats<'_>>,
+    ) -> bool {
+        let follows_change_date = self
+            .stamps
+            .iter()
+            .take(walk)
+            .any(|stamp| !stamp.creation && watermark::is_date(stamp.form));
+        let is_likely = follows_change_date
+            && self
+                .stamps
+                .get(walk)
+                .is_some_and(|stamp| !watermark::is_date(stamp.form));
+        let (Some(scout), Some(mut repeats)) = (
+            self.scout,
+            repeats.filter(|repeats| is_likely && repeats.has_rows()),
+        ) else {
+            return false;
+        };
+        scout
+            .scan(conditions, None, Expect::OnePage, &mut repeats)
+            .await
+            .is_ok()
     }
 }
 
@@ -157,7 +189,7 @@ struct Changes<'a> {
     stamped: &'a Stamped<'a>,
     marks: &'a mut Watermarks,
     pass: Pass,
-    repeats: Option<Repeats>,
+    repeats: Option<Repeats<'a>>,
     /// A stamp that held something other than a point in time.
     foreign: Option<Stamp>,
     saved_at: Instant,
@@ -182,25 +214,7 @@ impl Changes<'_> {
         }
     }
 
-    /// Whether a row has not changed since the pass began, and passes an earlier walk's filter.
-    fn came_earlier(&self, page: &Page, row: usize) -> bool {
-        let (mut is_settled, mut has_matched) = (true, false);
-        for (walk, (stamp, reading)) in self.stamped.readings(page, row).enumerate() {
-            if let Reading::At(time) = reading {
-                let bound = self
-                    .marks
-                    .bounds
-                    .as_ref()
-                    .and_then(|bounds| bounds.get(&stamp.property));
-                is_settled &=
-                    time < watermark::settled(stamp.form, self.pass.start, self.stamped.lookback);
-                has_matched |= walk < self.pass.walks && bound.is_some_and(|&bound| time >= bound);
-            }
-        }
-        is_settled && has_matched
-    }
-
-    fn finish(self) -> Result<()> {
+    fn finish(self, settled: &PerStamp) -> Result<()> {
         let Self {
             stamped,
             marks,
@@ -214,7 +228,7 @@ impl Changes<'_> {
         {
             return Err(unusable(&stamp));
         }
-        marks.advance(stamped.stamps, &pass.highest, pass.start, stamped.lookback);
+        marks.advance(stamped.stamps, &pass.highest, settled);
         stamped
             .outlet
             .emitter
@@ -227,11 +241,8 @@ impl Sink for Changes<'_> {
     async fn rows(&mut self, fetched: Fetched, mut rows: Vec<usize>) -> Result<()> {
         let page = &fetched.page;
         self.note_stamps(page, &rows);
-        if let Some(mut repeats) = self.repeats.take() {
-            rows.retain(|&row| {
-                !repeats.is_repeat(content_hash(page, row), || self.came_earlier(page, row))
-            });
-            self.repeats = Some(repeats);
+        if let Some(repeats) = &mut self.repeats {
+            repeats.remove(page, &mut rows);
         }
         match self.stamped.children {
             None => self.stamped.outlet.emit(fetched, rows).await,

@@ -107,9 +107,14 @@ pub fn next_bound(
     bound.map_or(above, |bound| bound.max(above))
 }
 
+/// Whether a stamp tells only the day.
+pub fn is_date(form: StampForm) -> bool {
+    matches!(form, StampForm::Date | StampForm::TextDate)
+}
+
 fn step(form: StampForm) -> TimeDelta {
     match form {
-        StampForm::Date | StampForm::TextDate => TimeDelta::days(1),
+        _ if is_date(form) => TimeDelta::days(1),
         // V2 sends no more than milliseconds, whatever is stored.
         StampForm::DateTime { precision: 3.. } | StampForm::DateTimeOffset { precision: 3.. } => {
             TimeDelta::milliseconds(1)

@@ -16,12 +16,15 @@ fn states_of_version_1_are_read_whole() {
 #[test]
 fn fingerprints_of_version_1_stay_the_same() {
     let credentials = json!({"auth_type": "basic", "username": "USER", "password": "s3cret-pw"});
-    let config = json!({"base_url": "https://sap.example", "sap_client": "100", "credentials": credentials});
+    let config =
+        json!({"base_url": "https://sap.example", "sap_client": "100", "credentials": credentials});
     let config = Config::from_value(config).unwrap();
     let source = Source {
         version: crate::odata::Version::V2,
         entity_set: "Items".into(),
-        url: "https://sap.example/sap/opu/odata/sap/S/Items".parse().unwrap(),
+        url: "https://sap.example/sap/opu/odata/sap/S/Items"
+            .parse()
+            .unwrap(),
         properties: Vec::new(),
         expand: Vec::new(),
         key: vec!["Id".into()],
@@ -31,12 +34,24 @@ fn fingerprints_of_version_1_stay_the_same() {
         access: Access::Odp,
         countable: true,
     };
-    let stamps = vec![Stamp { property: "Chg".into(), form: StampForm::Date, creation: false, nullable: true }];
+    let stamps = vec![Stamp {
+        property: "Chg".into(),
+        form: StampForm::Date,
+        creation: false,
+        nullable: true,
+    }];
     let trackings = [
         Tracking::None,
         Tracking::Stamps(stamps.clone()),
-        Tracking::Parent(crate::streams::Parent { source: source.clone(), stamps }),
-        Tracking::Delta(Delta { links: None, subscribed: None, skip_initial_load: false }),
+        Tracking::Parent(crate::streams::Parent {
+            source: source.clone(),
+            stamps,
+        }),
+        Tracking::Delta(Delta {
+            links: None,
+            subscribed: None,
+            skip_initial_load: false,
+        }),
     ];
     let fingerprints = trackings.map(|tracking| {
         let stream = Stream {
@@ -57,12 +72,26 @@ fn fingerprints_of_version_1_stay_the_same() {
 #[test]
 fn damaged_states_never_panic() {
     let mut random = fastrand::Rng::with_seed(1);
-    let pieces = ["null", "-1", "18446744073709551615", "[]", "{}", "\"\"", "[[]]", "1e99", "\"é\"", ",", "9"];
+    let pieces = [
+        "null",
+        "-1",
+        "18446744073709551615",
+        "[]",
+        "{}",
+        "\"\"",
+        "[[]]",
+        "1e99",
+        "\"é\"",
+        ",",
+        "9",
+    ];
     let (samples, mut refused, mut read) = (version_1(), 0, 0);
     for _ in 0..20_000 {
         let mut text = samples[random.usize(..samples.len())].to_string();
         let start = random.usize(..text.len());
-        let end = text[start..].find([',', '}', ']']).map_or(start, |length| start + random.usize(..=length).max(length * random.usize(..2)));
+        let end = text[start..].find([',', '}', ']']).map_or(start, |length| {
+            start + random.usize(..=length).max(length * random.usize(..2))
+        });
         text.replace_range(start..end, pieces[random.usize(..pieces.len())]);
         let Ok(value) = serde_json::from_str::<Value>(&text) else {
             continue;
@@ -76,5 +105,8 @@ fn damaged_states_never_panic() {
             }
         }
     }
-    assert!(refused > 500 && read > 500, "{refused} refused, {read} read");
+    assert!(
+        refused > 500 && read > 500,
+        "{refused} refused, {read} read"
+    );
 }

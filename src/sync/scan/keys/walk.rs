@@ -219,7 +219,9 @@ impl<'a> Walk<'a> {
         reply: Result<Option<Boundary>>,
     ) {
         self.is_probing = false;
-        let is_known = matches!(&reply, Ok(Some(found)) if self.chain.starts_at(&found.mark.key));
+        // A service that ignores the probe's options names the same row again and again.
+        let is_known = matches!(&reply, Ok(Some(Boundary { mark, .. }))
+            if self.chain.starts_at(&mark.key) || self.tally.first_key.as_ref() == Some(&mark.key));
         // A range that has read on meanwhile may be past the boundary already.
         let Some(last) = self
             .chain
