@@ -138,6 +138,10 @@ fn without_filter_and_skip_next_links_of_any_form_are_followed() {
     is_read(links_only(|q| q.empty_page_every = Some(3)), "next links");
     is_read(items(47, Quirks::default()).not_pageable(), "next links");
     is_read(
+        items(47, quirks(|q| q.refuse_order_on = vec!["Id".into()])).not_pageable(),
+        "next links",
+    );
+    is_read(
         items(
             47,
             quirks(|q| (q.ignore_orderby, q.natural_order) = (true, NaturalOrder::Unstable)),

@@ -108,6 +108,11 @@ fn variants() -> Vec<Odp> {
             ..plain()
         },
         Odp {
+            omit_links_set: true,
+            renew_empty_token: true,
+            ..plain()
+        },
+        Odp {
             list_load_when_done: true,
             refuse_reread: true,
             first_page_delay: Duration::from_millis(200),
@@ -122,13 +127,8 @@ fn an_initial_load_and_its_deltas_make_a_replica_even_from_an_old_state() {
         let mut pipeline = Pipeline::new(odp, json!({}));
         let mut states = vec![pipeline.sync(&Value::Null).succeeded().state()];
         pipeline.assert_replica();
-        assert!(
-            pipeline
-                .sync(&states[0])
-                .succeeded()
-                .records(SET)
-                .is_empty()
-        );
+        let unchanged = pipeline.sync(&states[0]).succeeded();
+        assert!(unchanged.records(SET).is_empty());
         // The destination as it was then, for Airbyte hands back a state only that far.
         let after_load = pipeline.destination.clone();
         for round in 1..=3 {

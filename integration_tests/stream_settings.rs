@@ -372,3 +372,20 @@ fn check_reports_every_wrong_entry_at_once_and_a_read_fails_only_their_streams()
         },
     );
 }
+#[test]
+fn check_lets_sap_judge_a_filter_however_the_set_is_spelt() {
+    let tables = || vec![Table::new("First", [company().key()]), journal(company())];
+    with_settings(
+        tables,
+        json!([{"entity_set": "journal", "filter": "Amount eq 'much'"}]),
+        |_, connector| {
+            assert!(
+                connector
+                    .check()
+                    .connection()
+                    .unwrap_err()
+                    .contains("Journal")
+            );
+        },
+    );
+}

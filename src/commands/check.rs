@@ -9,7 +9,7 @@ use crate::airbyte::{Message, Output};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::Client;
-use crate::streams::{self, Scope, Service, Stream};
+use crate::streams::{self, Discovery, Scope, Service, Stream};
 use crate::sync::first_rows;
 
 /// Sets of one service that are tried before it counts as unreadable. Many have sets that exist
@@ -47,18 +47,10 @@ async fn check(config: &Path) -> Result<Result<String, Vec<Error>>> {
             .map(|set| set.to_error()),
     );
 
-    let trials = discovery.services.iter().map(|service| {
-        let streams = discovery
-            .streams
-            .iter()
-            .filter(|stream| stream.namespace == service.namespace);
-        try_service(
-            &client,
-            &config,
-            service,
-            streams.map(|stream| &**stream).collect(),
-        )
-    });
+    let trials = discovery
+        .services
+        .iter()
+        .map(|service| try_service(&client, &discovery, service));
     errors.extend(join_all(trials).await.into_iter().flatten());
     if let Some(refusal) = client.logon_failure() {
         return Err(refusal);
@@ -93,12 +85,7 @@ async fn check(config: &Path) -> Result<Result<String, Vec<Error>>> {
 
 /// Reads a row of each stream that has settings, since only SAP can judge a filter or a parameter;
 /// if none has, of the first stream that gives one.
-async fn try_service(
-    client: &Client,
-    config: &Config,
-    service: &Service,
-    streams: Vec<&Stream>,
-) -> Vec<Error> {
+async fn try_service(client: &Client, discovery: &Discovery, service: &Service) -> Vec<Error> {
     let trial = async |stream: &Stream| {
         let place = format!("{}, {}", service.namespace, stream.name);
         first_rows(client, stream, None, 1)
@@ -106,14 +93,13 @@ async fn try_service(
             .err()
             .map(|error| error.context(place))
     };
-    let has_settings = |stream: &&Stream| {
-        config
-            .stream_settings
-            .iter()
-            .any(|entry| entry.entity_set == stream.source.entity_set)
-    };
+    let streams = discovery
+        .streams
+        .iter()
+        .map(|stream| &**stream)
+        .filter(|stream| stream.namespace == service.namespace);
     let (with_settings, plain): (Vec<&Stream>, Vec<&Stream>) =
-        streams.into_iter().partition(has_settings);
+        streams.partition(|stream| discovery.has_settings(stream));
     if !with_settings.is_empty() {
         return join_all(with_settings.into_iter().map(&trial))
             .await

@@ -7,6 +7,7 @@ mod extraction;
 mod queue;
 mod token;
 
+use std::cmp::Ordering;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,9 @@ const WAITS: [Duration; 3] = [
     Duration::from_millis(500),
     Duration::from_secs(2),
 ];
+
+/// Empty deltas in a row that are taken for the queue's end, where their tokens do not tell.
+const MOST_UNDATED_EMPTIES: u32 = 8;
 
 /// The progress of a tracked stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -223,6 +227,7 @@ impl Consumer<'_> {
     async fn catch_up(&self, mut token: Token) -> Result<()> {
         let started = self.reader.gateway.client.sap_now();
         let newest = self.check(&token).await?;
+        let mut undated_empties = 0;
         loop {
             let delta = self.read_delta(&token).await?;
             let listed = self.queue.tokens().await?.successor(&token).cloned();
@@ -233,10 +238,22 @@ impl Consumer<'_> {
                 (Some(_), None) => {
                     return Err(lost("the tokens after the saved one have been purged"));
                 }
-                // Without a list, only an empty or a young delta shows that it was no replay.
-                (None, Some(next)) => {
-                    delta.rows == 0 || next.time().is_none_or(|time| time > started)
-                }
+                // Without a list, only the next token's time tells a new delta from a replay.
+                (None, Some(next)) => match next
+                    .time()
+                    .map(|time| time.timestamp().cmp(&started.timestamp()))
+                {
+                    Some(Ordering::Less) => false,
+                    Some(Ordering::Greater) => true,
+                    Some(Ordering::Equal) | None => {
+                        undated_empties = if delta.rows == 0 {
+                            undated_empties + 1
+                        } else {
+                            0
+                        };
+                        undated_empties == MOST_UNDATED_EMPTIES
+                    }
+                },
                 (None, None) if delta.rows > 0 => return Err(no_token()),
                 (None, None) => true,
             };

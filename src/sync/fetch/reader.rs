@@ -235,8 +235,8 @@ impl Reader {
         detached(async move {
             if !countable {
                 return Err(Error::new(
-                    ErrorKind::Refused,
-                    "Its $metadata forbids $count.",
+                    ErrorKind::Data,
+                    "$metadata forbids it. The service must allow $count, or $top and $skip.",
                 ));
             }
             let parse = |reply: Reply| async move {

@@ -2,7 +2,7 @@
 
 use super::census::{Census, identities, shortfall};
 use super::gate::Gate;
-use super::{Proof, Sink};
+use super::{Halt, Proof, Sink};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::Persistence;
 use crate::odata::Query;
@@ -13,7 +13,11 @@ const MOST_PASSES: u32 = 3;
 const MOST_STALE_PAGES: u32 = 10;
 
 /// Reads every row by next links, or fails.
-pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> Result<Proof> {
+pub async fn read(
+    reader: &Reader,
+    base: &Query,
+    gate: &mut Gate<'_, impl Sink>,
+) -> Result<Proof, Halt> {
     let count = || async {
         reader
             .count(base, Persistence::Full)
@@ -37,18 +41,23 @@ pub async fn read(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>)
             });
         }
         if passes == MOST_PASSES {
-            return Err(shortfall(distinct, before, after));
+            return Err(shortfall(distinct, before, after).into());
         }
         before = after;
     }
 }
 
 /// Follows the links to their end. Gives the number of distinct rows, and of pages.
-async fn pass(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> Result<(u64, u32)> {
+async fn pass(
+    reader: &Reader,
+    base: &Query,
+    gate: &mut Gate<'_, impl Sink>,
+) -> Result<(u64, u32), Halt> {
     let (mut census, mut guard) = (Census::default(), LinkGuard::default());
     let mut fetched = reader
         .page(base.clone(), Paging::Preferred, Persistence::Full)
-        .await?;
+        .await
+        .map_err(Halt::from_request)?;
     let (mut pages, mut stale_pages) = (1, 0);
     loop {
         let (link, top, rows) = (
@@ -73,12 +82,5 @@ async fn pass(reader: &Reader, base: &Query, gate: &mut Gate<'_, impl Sink>) -> 
 }
 
 fn uncounted(error: Error) -> Error {
-    let kind = if error.kind() == ErrorKind::Refused {
-        ErrorKind::Data
-    } else {
-        error.kind()
-    };
-    error
-        .with_kind(kind)
-        .context("Only $count could show that a read by next links is complete, and it failed")
+    error.context("Only $count could show that a read by next links is complete, and it failed")
 }

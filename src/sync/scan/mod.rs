@@ -17,8 +17,6 @@ pub use keys::{Position, condition};
 use self::gate::Gate;
 use super::fetch::{Fetched, Reader};
 use crate::error::{Error, ErrorKind, Result};
-use crate::http::Persistence;
-use crate::odata::Query;
 use crate::streams::Access;
 
 /// Takes what a scan finds.
@@ -63,26 +61,25 @@ struct Distrust(&'static str);
 
 /// Why one way to page did not finish.
 enum Halt {
-    /// Another way may work. The text ends the sentence "..., because ...".
-    TryAnother(String),
+    Distrust(Distrust),
+    /// SAP may have refused just the options that this way needs.
+    Refused(Error),
     Failed(Error),
 }
 
 impl Halt {
-    /// SAP may have refused just the options that this way needs.
     fn from_request(error: Error) -> Self {
-        match error.kind() {
-            ErrorKind::Refused => {
-                Self::TryAnother(format!("a request was refused ({})", error.cause()))
-            }
-            _ => Self::Failed(error),
+        if error.kind() == ErrorKind::Refused {
+            Self::Refused(error)
+        } else {
+            Self::Failed(error)
         }
     }
 }
 
 impl From<Distrust> for Halt {
-    fn from(Distrust(fault): Distrust) -> Self {
-        Self::TryAnother(format!("the service {fault}"))
+    fn from(distrust: Distrust) -> Self {
+        Self::Distrust(distrust)
     }
 }
 
@@ -124,7 +121,8 @@ impl Scanner {
         loop {
             let mut base = reader.query(conditions);
             base.order.retain(|_| is_sorted);
-            if !matches!(access, Access::Keys { .. }) {
+            let is_by_key = matches!(access, Access::Keys { .. });
+            if !is_by_key {
                 gate.start_over();
             }
             let outcome = match access {
@@ -139,9 +137,7 @@ impl Scanner {
                 .await
                 .map(|()| Proof::Complete),
                 Access::Offsets { .. } => offsets::read(reader, &base, &mut gate).await,
-                Access::Links { .. } | Access::Odp => links::read(reader, &base, &mut gate)
-                    .await
-                    .map_err(Halt::Failed),
+                Access::Links { .. } | Access::Odp => links::read(reader, &base, &mut gate).await,
             };
             let why = match outcome {
                 Ok(proof) => {
@@ -150,17 +146,21 @@ impl Scanner {
                     self.warn_of(proof);
                     return Ok(proof);
                 }
-                Err(Halt::TryAnother(why)) => why,
-                Err(Halt::Failed(error)) => return Err(error),
+                Err(Halt::Refused(_)) if !is_by_key && !base.order.is_empty() => {
+                    is_sorted = false;
+                    continue;
+                }
+                Err(Halt::Refused(error))
+                    if is_by_key || matches!(access, Access::Offsets { .. }) =>
+                {
+                    // The order was not at fault, so the next way gets it back.
+                    is_sorted = self.is_sortable.get();
+                    format!("a request was refused ({})", error.cause())
+                }
+                Err(Halt::Distrust(Distrust(fault))) => format!("the service {fault}"),
+                Err(Halt::Refused(error) | Halt::Failed(error)) => return Err(error),
             };
-            if !matches!(access, Access::Keys { .. })
-                && !base.order.is_empty()
-                && self.refuses_order(&base).await
-            {
-                is_sorted = false;
-                continue;
-            }
-            access = if matches!(access, Access::Keys { .. }) {
+            access = if is_by_key {
                 gate.checkpoint(None);
                 Access::Offsets { why }
             } else {
@@ -172,16 +172,6 @@ impl Scanner {
                 describe(&access)
             );
         }
-    }
-
-    /// Whether a query for a single row is refused, which leaves `$orderby` as the suspect.
-    async fn refuses_order(&self, base: &Query) -> bool {
-        let one_row = Query {
-            top: Some(1),
-            ..base.clone()
-        };
-        let reply = self.reader.keys(one_row, Persistence::Brief).await;
-        reply.is_err_and(|error| error.kind() == ErrorKind::Refused)
     }
 
     fn warn_of(&self, proof: Proof) {
