@@ -251,6 +251,10 @@ impl Consumer<'_> {
                         } else {
                             0
                         };
+                        if undated_empties == 1 {
+                            // Tokens count seconds, so the next new one will be later than the start.
+                            tokio::time::sleep(Duration::from_secs(1)).await;
+                        }
                         undated_empties == MOST_UNDATED_EMPTIES
                     }
                 },

@@ -3,7 +3,7 @@
 use super::census::{Census, identities, shortfall};
 use super::gate::Gate;
 use super::{Halt, Proof, Sink};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::http::Persistence;
 use crate::odata::Query;
 use crate::sync::fetch::{LinkGuard, Paging, Reader};
