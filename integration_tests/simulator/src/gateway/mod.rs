@@ -198,8 +198,8 @@ fn serve(call: &Call) -> Result<Reply, SapError> {
             [] if !table.addressable => Err(SapError::bad_request(format!(
                 "Entity set '{name}' is not addressable"
             ))),
-            [] if !counting && odp::serve::is_tracked(call, table) => {
-                odp::serve::tracked(call, table, None)
+            [] if !counting && odp::serve::is_extraction(call, table) => {
+                odp::serve::extract(call, table, None)
             }
             [] => read(table, Filter::NONE),
         };

@@ -35,12 +35,19 @@ pub(crate) struct Delivery {
     changes: Vec<Change>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Untracked,
+    InitialLoad,
+    Delta,
+}
+
 /// A read whose pages are being fetched.
 #[derive(Debug, Clone)]
 pub(crate) struct Read {
     pub(crate) rows: Selection,
     pub(crate) select: Option<String>,
-    pub(crate) initial: bool,
+    pub(crate) kind: Kind,
     /// The token that follows its last page.
     pub(crate) token: String,
     pub(crate) page_size: usize,
@@ -113,15 +120,19 @@ impl Queue {
             .for_each(|delivery| delivery.finished = true);
     }
 
-    fn deliver(&mut self, now: DateTime<Utc>) {
+    pub(crate) fn new_token(&mut self, now: DateTime<Utc>) -> String {
         self.tokens_issued += 1;
-        let initial = self.deliveries.is_empty();
+        format!(
+            "D{}_{:09}",
+            now.format("%Y%m%d%H%M%S"),
+            self.tokens_issued * 1000
+        )
+    }
+
+    fn deliver(&mut self, now: DateTime<Utc>) {
+        let (token, initial) = (self.new_token(now), self.deliveries.is_empty());
         self.deliveries.push(Delivery {
-            token: format!(
-                "D{}_{:09}",
-                now.format("%Y%m%d%H%M%S"),
-                self.tokens_issued * 1000
-            ),
+            token,
             created: now,
             initial,
             finished: !initial,

@@ -1,8 +1,8 @@
-//! Tracked reads, and the helper set and functions of a provider.
+//! Extractions, and the helper set and functions of a provider.
 
 use serde_json::json;
 
-use super::queue::{Change, Options, Queue, Read};
+use super::queue::{Change, Kind, Options, Queue, Read};
 use super::{CHANGE_MODE, CHANGES_AFTER, COUNTER, DeltaLink, Images, RESULT_FLAG, SUBSCRIBED_FLAG};
 use crate::data::property::{Edm, Property};
 use crate::data::quirks::NaturalOrder;
@@ -61,7 +61,7 @@ pub(crate) fn helper(
             (helpers.links? == name).then(|| match (predicate, rest) {
                 (None, []) => list_tokens(call, table, name, &lock(queue)),
                 (Some(key), [CHANGES_AFTER]) => {
-                    tracked(call, table, Some(key.trim_start_matches("DeltaToken=")))
+                    extract(call, table, Some(key.trim_start_matches("DeltaToken=")))
                 }
                 _ => Err(SapError::not_found(name)),
             })
@@ -86,22 +86,16 @@ fn list_tokens(
     feed::page(call, &links, Filter::NONE)
 }
 
-/// Whether a read of the set goes through its queue. `$top` and `$skip` bypass it.
-pub(crate) fn is_tracked(call: &Call, table: &Table) -> bool {
-    let request = call.request;
-    let subscribes = request
-        .preferences()
-        .any(|preference| preference == TRACK_CHANGES)
-        && request.option("$top").or(request.option("$skip")).is_none();
-    let continues = request.option("!deltatoken").is_some()
-        || request
-            .option("$skiptoken")
-            .is_some_and(|token| token.starts_with('D'));
-    table.queue.is_some() && call.version == Version::V2 && (subscribes || continues)
+/// Whether a read of the set is an extraction, whose pages come from the rows as they were at its
+/// start. `$top` and `$skip` bypass the queue.
+pub(crate) fn is_extraction(call: &Call, table: &Table) -> bool {
+    let has = |option| call.request.option(option).is_some();
+    let bypasses = (has("$top") || has("$skip")) && !has("!deltatoken");
+    table.queue.is_some() && call.version == Version::V2 && !bypasses
 }
 
-/// A page of an initial load, or of the changes after a token, which is given as a literal.
-pub(crate) fn tracked(call: &Call, table: &Table, token: Option<&str>) -> Result<Reply, SapError> {
+/// A page of a full read, an initial load, or the changes after a token, given as a literal.
+pub(crate) fn extract(call: &Call, table: &Table, token: Option<&str>) -> Result<Reply, SapError> {
     let (request, odp) = (call.request, &table.odp);
     let mut queue = lock(table.queue.as_ref().ok_or_else(cannot_open)?);
     if let Some(option) = ["$orderby", "$top", "$skip", "$expand"]
@@ -149,7 +143,7 @@ pub(crate) fn tracked(call: &Call, table: &Table, token: Option<&str>) -> Result
         read.select.as_deref(),
         None,
     )?;
-    if read.initial {
+    if read.kind == Kind::InitialLoad {
         shape.constants = marks(table, "C", "1").to_vec();
     }
     let delta_link = call.link(
@@ -161,6 +155,7 @@ pub(crate) fn tracked(call: &Call, table: &Table, token: Option<&str>) -> Result
             Some(call.next_link(table, &format!("{}_{id:010}_{:010}", read.token, page + 1))),
             None,
         ),
+        _ if read.kind == Kind::Untracked => (None, None),
         DeltaLink::Present => (None, Some(delta_link)),
         DeltaLink::InNext => (Some(delta_link), None),
         DeltaLink::Absent => (None, None),
@@ -221,10 +216,19 @@ fn open(
     call.shape(table)?;
     let filter = Filter::applied(options.filter.as_deref(), table, call.version)?;
     let select = options.select.clone();
-    let (rows, next_token) = match token {
-        None => (
+    let is_tracked = request
+        .preferences()
+        .any(|preference| preference == TRACK_CHANGES);
+    let (kind, rows, next_token) = match token {
+        None if is_tracked => (
+            Kind::InitialLoad,
             Selection::matching(table, &filter),
             queue.subscribe(now, options),
+        ),
+        None => (
+            Kind::Untracked,
+            Selection::matching(table, &filter),
+            queue.new_token(now),
         ),
         Some(token) => {
             let token = literal::quoted(token, "")
@@ -236,7 +240,7 @@ fn open(
                 .iter()
                 .flat_map(|change| images(table, change, &filter))
                 .collect();
-            (Selection::whole(View::new(rows)), next_token)
+            (Kind::Delta, Selection::whole(View::new(rows)), next_token)
         }
     };
     let page_size = request
@@ -248,7 +252,7 @@ fn open(
     Ok(Read {
         rows,
         select,
-        initial: token.is_none(),
+        kind,
         token: next_token,
         page_size,
         pages_sent: 0,
