@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{
     redact::Redactor,
-    sap_error::{Content, SapError},
+    sap_error::{Content, SapError, foreign_message},
     transport::PROXY_REFUSED,
 };
 use crate::{
@@ -151,11 +151,7 @@ pub(super) fn what_was_said(
     let (words, references) = match content {
         Content::Error(error) => (error.texts.join(". "), references(error)),
         Content::Page(page) => (page.title.clone().unwrap_or_default(), String::new()),
-        // A gateway's own error, in a format of its own.
-        Content::Other => (
-            str::from_utf8(body).unwrap_or_default().to_owned(),
-            String::new(),
-        ),
+        Content::Other => (foreign_message(body), String::new()),
     };
     let mut said = format!("HTTP {}", status.as_u16());
     if !words.trim().is_empty() {

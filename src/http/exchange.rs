@@ -196,7 +196,15 @@ impl Session {
             let content = Content::of(body, head.is_labelled_html());
             return Err(self.judge(&head, &content, body, turn, is_alone));
         }
-        let body = self.buffers.read(&mut response, body::DATA_LIMIT).await?;
+        let body = self
+            .buffers
+            .read(&mut response, body::DATA_LIMIT)
+            .await
+            .inspect_err(|error| {
+                if head.is_labelled_html() {
+                    self.gate.note_page(is_alone, error);
+                }
+            })?;
         match Content::of(&body, head.is_labelled_html()) {
             Content::Other => {
                 self.accept(turn);
@@ -239,8 +247,8 @@ impl Session {
             ..transport::diagnose(error, url, field, self.route, &self.redactor).into()
         })?;
         for cookie in response.cookies() {
-            // This one only repeats the client and the language.
-            if cookie.name() != "sap-usercontext" {
+            // SAP's user context only repeats the client and the language, and flags are no secrets.
+            if cookie.name() != "sap-usercontext" && cookie.value().len() > "false".len() {
                 self.redactor.learn(cookie.value());
             }
         }
@@ -298,9 +306,7 @@ impl Session {
             _ if error.kind() == ErrorKind::Logon => {}
             _ if head.ends_session(content) => *self.cookies.lock() = Jar::default(),
             Content::Error(error) if error.is_from_gateway() => self.accept(turn),
-            Content::Page(_) if head.status.is_success() && !self.gate.survives_page(is_alone) => {
-                self.gate.close(&error);
-            }
+            Content::Page(_) if head.status.is_success() => self.gate.note_page(is_alone, &error),
             _ => {}
         }
         let retry_after = clock::retry_after(&head.headers).filter(|_| error.is_retryable());

@@ -83,8 +83,8 @@ impl Gate {
         });
     }
 
-    /// Notes a web page in place of data, and tells whether another request may be risked.
-    pub fn survives_page(&self, alone: bool) -> bool {
+    /// Notes a web page in place of data, and closes with `error` if no other request may be risked.
+    pub fn note_page(&self, alone: bool, error: &Error) {
         self.shake();
         let mut survives = false;
         self.0.send_modify(|state| {
@@ -93,7 +93,9 @@ impl Gate {
                 survives = *pages < MOST_PAGES_IN_A_ROW;
             }
         });
-        survives
+        if !survives {
+            self.close(error);
+        }
     }
 
     pub fn is_untried(&self) -> bool {

@@ -72,10 +72,10 @@ impl Token {
         asked_at: Instant,
         redactor: &Redactor,
     ) -> Result<Self> {
-        let reply: Value = serde_json::from_slice(body).unwrap_or_default();
         if !head.status.is_success() {
-            return Err(refusal(head, body, &reply, redactor));
+            return Err(refusal(head, body, redactor));
         }
+        let reply: Value = serde_json::from_slice(body).unwrap_or_default();
         let token = reply["access_token"]
             .as_str()
             .filter(|token| !token.is_empty());
@@ -133,13 +133,9 @@ pub(super) fn token_request(post: RequestBuilder, client: &OAuthClient) -> Reque
 const CHECK_TOKEN_URL: &str = "Check token_url: it ends in /oauth/token on BTP, and in \
     /sap/bc/sec/oauth2/token on an ABAP system.";
 
-fn refusal(head: &Head, body: &[u8], reply: &Value, redactor: &Redactor) -> Error {
-    let words: Vec<_> = ["error", "error_description"]
-        .iter()
-        .filter_map(|name| reply[name].as_str())
-        .collect();
+fn refusal(head: &Head, body: &[u8], redactor: &Redactor) -> Error {
     let content = Content::of(body, head.is_labelled_html());
-    let said = what_was_said(head.status, &content, words.join(": ").as_bytes(), redactor);
+    let said = what_was_said(head.status, &content, body, redactor);
     let (kind, message) = match head.status.as_u16() {
         407 => (ErrorKind::Logon, PROXY_REFUSED.into()),
         408 | 429 | 500.. => (

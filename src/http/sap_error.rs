@@ -22,6 +22,15 @@ const LOGON_MARKS: [&str; 10] = [
     "oauth/authorize",
 ];
 
+/// Where API gateways and token services put the text of an error.
+const MESSAGE_NAMES: [&str; 5] = [
+    "error",
+    "error_description",
+    "message",
+    "faultstring",
+    "detail",
+];
+
 /// What a body holds.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Content {
@@ -151,6 +160,27 @@ impl SapError {
     }
 }
 
+/// The words in the error of a gateway or token service, each of which has a format of its own.
+pub(super) fn foreign_message(body: &[u8]) -> String {
+    fn collect<'a>(value: &'a Value, words: &mut Vec<&'a str>) {
+        for (name, value) in value.as_object().into_iter().flatten() {
+            match value {
+                Value::String(text) if MESSAGE_NAMES.contains(&name.as_str()) => words.push(text),
+                nested => collect(nested, words),
+            }
+        }
+    }
+    let text = str::from_utf8(body).unwrap_or_default().trim();
+    if !text.starts_with(['{', '[', '<']) {
+        return text.to_owned();
+    }
+    // Anything else in a structured body may be a token or a row.
+    let json = serde_json::from_str(text).unwrap_or_default();
+    let mut words = Vec::new();
+    collect(&json, &mut words);
+    words.join(": ")
+}
+
 impl WebPage {
     fn new(html: &str) -> Self {
         let lower_case = html.to_ascii_lowercase();
@@ -158,8 +188,19 @@ impl WebPage {
             let start = tag + "<title>".len();
             html.get(start..start + lower_case[start..].find("</title")?)
         });
+        // SAP writes most punctuation as character references, which would hide an echoed secret.
+        let unescaped = |title: &str| {
+            let element = format!("<title>{title}</title>");
+            Some(
+                roxmltree::Document::parse(&element)
+                    .ok()?
+                    .root_element()
+                    .text()?
+                    .to_owned(),
+            )
+        };
         Self {
-            title: title.map(str::to_owned),
+            title: title.and_then(unescaped),
             lower_case,
         }
     }
@@ -217,12 +258,23 @@ mod tests {
 
     #[test]
     fn a_page_is_recognised_without_its_label() {
-        let html = "\u{feff}\n<!DOCTYPE html><TITLE>Zugang ü</TITLE><input type=\"PASSWORD\">";
+        let html = "\u{feff}\n<!DOCTYPE html><TITLE>Zugang&#x20;ü</TITLE><input type=\"PASSWORD\">";
         let Content::Page(page) = Content::of(html.as_bytes(), false) else {
             panic!("not a page");
         };
         assert_eq!(page.title.as_deref(), Some("Zugang ü"));
         assert!(page.asks_for_logon());
+    }
+
+    #[test]
+    fn only_the_message_of_a_foreign_error_is_taken() {
+        let fault = br#"{"fault":{"faultstring":"Invalid a\/b","token":"secret"}}"#;
+        assert_eq!(foreign_message(fault), "Invalid a/b");
+        assert_eq!(
+            foreign_message(b"no healthy upstream\n"),
+            "no healthy upstream"
+        );
+        assert_eq!(foreign_message(br#"{"d":{"results":[{"Name":"#), "");
     }
 
     #[test]

@@ -39,7 +39,6 @@ fn build(config: &Config) -> Result<reqwest::Client, AnyError> {
         ))
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
-        .no_gzip()
         .http1_title_case_headers()
         .connect_timeout(CONNECT_TIMEOUT)
         .tcp_keepalive(KEEP_ALIVE)
@@ -95,7 +94,7 @@ pub(super) const PROXY_REFUSED: &str =
 /// The first that fits counts.
 const SYMPTOMS: [Symptom; 11] = [
     Symptom {
-        words: &["proxy authentication required"],
+        words: &["proxy authorization required"],
         kind: ErrorKind::Logon,
         message: PROXY_REFUSED,
     },
