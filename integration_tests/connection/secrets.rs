@@ -80,10 +80,13 @@ fn secrets_that_a_server_repeats_are_masked() {
             )
         },
         |text| {
+            let escaped: String = (text.chars().filter(|c| !c.is_control()))
+                .map(|c| format!("&#{};", u32::from(c)))
+                .collect();
             Reply::new(
                 403,
                 "text/html",
-                format!("<html><title>{text}</title></html>"),
+                format!("<html><title>{escaped}</title></html>"),
             )
         },
         |text| Reply::new(503, "text/plain", text).header("retry-after", "0"),
