@@ -231,6 +231,19 @@ fn the_troubleshooting_page_quotes_exactly_these_messages() {
 }
 
 #[test]
+fn a_wrong_port_is_reported_once() {
+    let (_sap, mut connector) = closed_port();
+    connector.config["services"] = Value::Null;
+    let run = connector.check();
+    assert_eq!(
+        run.stdout.matches("The connection was refused").count(),
+        1,
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
 fn check_reports_every_failing_service_at_once() {
     let mut system = basic_system();
     system.service("API_PRODUCT_SRV").status = ServiceStatus::Forbidden;

@@ -60,7 +60,7 @@ impl Client {
             let (Some(next), Some(wait)) = (next, wait) else {
                 return Err(self.give_up(failure, &current, budget.attempts));
             };
-            announce_retry(&failure.error, wait, &current, meter);
+            announce_retry(&failure, wait, &current, meter);
             tokio::select! {
                 () = tokio::time::sleep(wait) => current = next,
                 () = self.0.gate.closed() => {}
@@ -129,7 +129,8 @@ impl Client {
     }
 }
 
-fn announce_retry(error: &Error, wait: Duration, request: &Request, meter: &Meter) {
+fn announce_retry(failure: &Failure, wait: Duration, request: &Request, meter: &Meter) {
+    let error = &failure.error;
     meter.count_retry();
     if error.kind() == ErrorKind::Unavailable {
         meter.report_throttle(wait);
@@ -139,8 +140,10 @@ fn announce_retry(error: &Error, wait: Duration, request: &Request, meter: &Mete
         error.cause(),
         wait.as_secs_f64()
     );
-    match request.persistence {
-        Persistence::Full => tracing::warn!("{message}"),
-        Persistence::Brief => tracing::debug!("{message}"),
+    // A mistyped host is reported in a moment, and once is enough.
+    if request.persistence == Persistence::Brief || failure.is_first_contact {
+        tracing::debug!("{message}");
+    } else {
+        tracing::warn!("{message}");
     }
 }

@@ -36,6 +36,8 @@ use crate::{
 const MOST_REDIRECTS: usize = 3;
 /// The deadline of an optional request.
 const BRIEF_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long all requests together may try a host that has never answered.
+const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(30);
 const TOKEN_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// All that the requests of one run share.
@@ -51,6 +53,7 @@ pub(super) struct Session {
     cookies: Shared<Jar>,
     tokens: TokenCache,
     buffers: Pool,
+    started: Instant,
 }
 
 /// The right to send one request now.
@@ -78,6 +81,7 @@ impl Session {
             cookies: Shared::default(),
             tokens: TokenCache::default(),
             buffers: Pool::default(),
+            started: Instant::now(),
             config: config.clone(),
         })
     }
@@ -146,10 +150,10 @@ impl Session {
 
     /// Applies what a failure means for all requests, before the next of them can start.
     fn heed(&self, mut failure: Failure) -> Failure {
+        let is_final = matches!(failure.error.kind(), ErrorKind::Logon | ErrorKind::Tls)
+            || (failure.is_first_contact && self.started.elapsed() > FIRST_CONTACT_PATIENCE);
         match failure.retry_after {
-            _ if matches!(failure.error.kind(), ErrorKind::Logon | ErrorKind::Tls) => {
-                self.gate.close(&failure.error)
-            }
+            _ if is_final => self.gate.close(&failure.error),
             Some(wait) if wait > LONGEST_ASKED_WAIT => {
                 let minutes = wait.as_secs() / 60;
                 failure.error = failure.error.note(format_args!(
