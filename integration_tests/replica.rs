@@ -274,3 +274,24 @@ fn no_delete_comes_of_an_incomplete_walk_or_when_most_rows_vanish() {
     );
     assert!(run.records("Items").is_empty());
 }
+
+#[test]
+fn rows_whose_keys_were_not_listed_are_not_held_back_in_bulk_and_in_silence() {
+    let (sap, connector) = serve([items(3, Quirks::default())], deletes_on("{}"));
+    let catalog = connector.catalog(&["Items"], "incremental");
+    sap.on_request(|request, system| {
+        if request
+            .option("$select")
+            .is_some_and(|select| select.contains("Name"))
+        {
+            *system.table("Items") = items(150, Quirks::default());
+        }
+        None
+    });
+    let run = connector.read(&catalog, &Value::Null);
+    assert!(run.failure("transient_error").contains("did not list"));
+    assert_eq!(
+        ids(&connector.read(&catalog, &run.state()).succeeded()).len(),
+        150
+    );
+}

@@ -7,6 +7,8 @@ mod pass;
 mod repeats;
 mod watermark;
 
+use std::cell::Cell;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +20,7 @@ use super::emitter::Emitter;
 use super::fetch::{Fetched, Gateway, Reader, Wanted};
 use super::scan::Scanner;
 use super::state::Progress;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::streams::{Stamp, Stream, Tracking};
 
 /// The progress of a stream that is read by stamps.
@@ -103,12 +105,23 @@ struct Outlet<'a> {
     emitter: &'a Emitter<'a>,
     /// With `detect_deletes`: the keys that a state has recorded. No other row may leave.
     recorded: Option<KeySet>,
+    held_back: Cell<usize>,
 }
 
 impl Outlet<'_> {
     async fn emit(&self, fetched: Fetched, mut rows: Vec<usize>) -> Result<()> {
         if let Some(recorded) = &self.recorded {
+            let offered = rows.len();
             rows.retain(|&row| recorded.contains(&fetched.page.rows[row].key));
+            self.held_back.update(|count| count + offered - rows.len());
+            // So many inserts are unlikely. A service may list other keys than its rows have.
+            if self.held_back.get() > (recorded.keys().len() / 2).max(100) {
+                return Err(Error::new(
+                    ErrorKind::Unproven,
+                    "Many rows have keys that SAP did not list a moment ago, so deletes could not be tracked. \
+                     If no mass load is running, the service does not suit detect_deletes.",
+                ));
+            }
         }
         self.emitter.rows(fetched, rows).await
     }
@@ -158,6 +171,7 @@ pub async fn read(
     let mut outlet = Outlet {
         emitter,
         recorded: None,
+        held_back: Cell::new(0),
     };
     if stream.detect_deletes {
         let (live, stored) = deletes::reconcile(&rows.reader, marks.keys.as_ref(), emitter).await?;
