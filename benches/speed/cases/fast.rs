@@ -14,6 +14,8 @@ use crate::{Result, Settings};
 const MEMORY_LIMIT: Target = Target::AtMost(128.0);
 /// Peak memory counts as the same within this factor.
 const FLAT: Target = Target::AtMost(1.15);
+/// With fewer rows, the peers' start-up decides which looks fastest.
+const ROWS_TO_RANK_PEERS: usize = 50_000;
 const SLOW_READER_BYTES_PER_SECOND: f64 = 50.0 * MB;
 
 /// A name, the rows that make about as many bytes as 100,000 orders, and how to set them up.
@@ -58,7 +60,7 @@ pub fn against_peers(settings: &Settings, report: &mut Report) -> Result {
         let service = orders.sap.service_url(ORDER_SERVICE, Version::V2);
         warm_up_for_peers(&orders, &service)?;
         let mut runs = Vec::new();
-        for (name, script) in readers {
+        for &(name, script) in &readers {
             let run = peers
                 .run(script, &[&service, ORDERS, USER, PASSWORD])?
                 .with_rows(rows)?;
@@ -91,7 +93,9 @@ pub fn against_peers(settings: &Settings, report: &mut Report) -> Result {
             "",
         );
         // The slower peers would take minutes at the larger size.
-        readers = vec![reader];
+        if rows >= ROWS_TO_RANK_PEERS {
+            readers = vec![reader];
+        }
     }
     Ok(())
 }
