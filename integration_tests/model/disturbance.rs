@@ -36,10 +36,18 @@ impl Disturbance {
             }
             let jitter = (sync.jitter && one_in(&mut rng, 3))
                 .then(|| Fault::Delay(Duration::from_millis(rng.u64(1..8))));
+            // Where the count is needed, its own failure would cost half a minute of back-off.
+            let count_fails = request.resource() == "$count"
+                && system.tables().any(|table| table.quirks.failing_count);
+            let otherwise = if count_fails {
+                Some(Fault::RetryAfter(500, "0".to_owned()))
+            } else {
+                jitter
+            };
             if count >= MOST_REQUESTS {
                 Some(Fault::Status(401))
             } else {
-                next_fault(&mut sync.trouble, count, &mut rng).or(jitter)
+                next_fault(&mut sync.trouble, count, &mut rng).or(otherwise)
             }
         });
         disturbance

@@ -8,7 +8,7 @@ use sap_simulator::{
     DeltaLink, Images, LinkLoop, LinkStyle, NaturalOrder, Odp, Quirks, Replay, Version,
 };
 
-use crate::keys::Part;
+use crate::keys::{Kind, Part};
 use crate::stamps::Stamps;
 
 /// How the stream is synced.
@@ -197,7 +197,12 @@ impl Scenario {
             13 => quirks.refuse_order_on.push(Part::name(part)),
             14 => quirks.link_loop = Some(pick(rng, &[LinkLoop::ToItself, LinkLoop::ToStart])),
             15 => quirks.failing_count = true,
-            16 if self.mode == Mode::FullRefresh => self.limit = Some(Limit::NoKey),
+            // Outside a key, a record shows a decimal as a number.
+            16 if self.mode == Mode::FullRefresh
+                && self.key.iter().all(|part| part.kind != Kind::Decimal) =>
+            {
+                self.limit = Some(Limit::NoKey)
+            }
             _ => {
                 let limits = [
                     Limit::Unsortable(part),
