@@ -35,7 +35,7 @@ impl Disturbance {
                     .extend(world.diary.drain(..).map(|change| (request.number, change)));
             }
             let jitter = (sync.jitter && one_in(&mut rng, 3))
-                .then(|| Fault::Delay(Duration::from_millis(rng.u64(1..8))));
+                .then(|| Fault::Delay(Duration::from_millis(pick(&mut rng, &[1, 2, 4, 8, 30]))));
             // Where the count is needed, its own failure would cost half a minute of back-off.
             let count_fails = request.resource() == "$count"
                 && system.tables().any(|table| table.quirks.failing_count);

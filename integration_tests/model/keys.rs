@@ -104,7 +104,9 @@ impl Part {
                 "{n}{}",
                 ["", "", "'", " a", "&b=+", "%2F", "ü/\"", "',#"][n as usize % 8]
             )),
-            Kind::PaddedOrName if n.is_multiple_of(3) => json!(format!("{}A{n}", n % 2)),
+            Kind::PaddedOrName if n.is_multiple_of(3) => {
+                json!(format!("{}{n}", ["TG", "TG", "0A", "1A"][n as usize % 4]))
+            }
             Kind::Padded | Kind::PaddedOrName => json!((1 + 7 * n).to_string()),
             Kind::Int32 => json!(i64::from(n) - 9),
             Kind::Int64 => json!(9_007_199_254_740_990 + i64::from(n)),

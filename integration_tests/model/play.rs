@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::disturbance::{Disturbance, MOST_REQUESTS};
 use crate::judge::{Run, Snapshot, Verdict, holds_token};
 use crate::replica::Replica;
-use crate::scenario::{Mode, Scenario, Sync, Trouble};
+use crate::scenario::{Mode, Scenario, Sync, Trouble, one_in};
 use crate::support::{self, Connector};
 use crate::world::{FILTER, PARENT, Revision, SERVICE, World};
 
@@ -226,15 +226,16 @@ impl Play<'_> {
         Ok(())
     }
 
-    /// Any line, but more often just after a STATE, where claiming too much shows.
+    /// Any line, but more often just after a STATE before the last, where claiming too much shows.
     fn crash_point(&mut self, messages: &[Value]) -> usize {
-        let after_states: Vec<_> = (1..=messages.len())
+        let mut after_states: Vec<_> = (1..=messages.len())
             .filter(|&count| messages[count - 1]["type"] == "STATE")
             .collect();
+        after_states.pop();
         let anywhere = self.rng.usize(..=messages.len());
         self.rng
             .choice(after_states)
-            .filter(|_| self.rng.bool())
+            .filter(|_| !one_in(&mut self.rng, 3))
             .unwrap_or(anywhere)
     }
 

@@ -148,6 +148,8 @@ impl Scenario {
         };
         if is_provider {
             scenario.quirks.omit_link = false;
+        } else if one_in(rng, 5) {
+            scenario.set_trap(rng);
         } else {
             (0..pick(rng, &[0, 0, 0, 1, 1, 2, 3])).for_each(|_| scenario.add_misbehaviour(rng));
         }
@@ -162,6 +164,22 @@ impl Scenario {
             .map(|number| scenario.draw_sync(rng, number == count))
             .collect();
         scenario
+    }
+
+    /// A service on which a careless walk loses rows and still seems to end well, with no count to
+    /// give the loss away.
+    fn set_trap(&mut self, rng: &mut Rng) {
+        self.quirks.failing_count = true;
+        self.quirks.ignore_skip = one_in(rng, 3);
+        if rng.bool() {
+            // A bound without its zeros passes over the other numbers, and lands on the names.
+            let part = rng.usize(..self.key.len());
+            self.key[part].kind = Kind::PaddedOrName;
+            self.quirks.unconverted_in_filter.push(Part::name(part));
+        } else {
+            self.quirks.ignore_orderby = true;
+            self.quirks.natural_order = NaturalOrder::MostlyKey(self.seed);
+        }
     }
 
     fn add_misbehaviour(&mut self, rng: &mut Rng) {
@@ -237,8 +255,8 @@ impl Scenario {
             changes_before: pick(rng, &[0, 1, 2, 5, 12, 30]),
             changes_during: pick(rng, &[0, 0, 0, 1, 3, 8]),
             trouble,
-            jitter: rng.bool(),
-            crash: !is_last && one_in(rng, 3),
+            jitter: !one_in(rng, 3),
+            crash: !is_last && rng.bool(),
             rewind: is_delta && one_in(rng, 4),
             lose_subscription: is_delta && one_in(rng, 20),
         }

@@ -57,6 +57,8 @@ pub enum NaturalOrder {
     Reversed,
     /// Unrelated to the key, but the same in every request; holds a seed.
     Shuffled(u64),
+    /// Ascending by key, but one row in eight comes last, as if inserted later; holds a seed.
+    MostlyKey(u64),
     /// Different in every request.
     Unstable,
 }

@@ -71,17 +71,23 @@ impl Order {
         }
         let rows = &selection.view.rows;
         let mut positions: Vec<_> = selection.positions().collect();
+        let hash = |seed: u64, position: usize| {
+            let mut hasher = DefaultHasher::new();
+            (seed, rows[position].pick(key).collect::<Vec<_>>()).hash(&mut hasher);
+            hasher.finish()
+        };
         match natural {
             NaturalOrder::Key => {}
             NaturalOrder::Reversed => positions.reverse(),
             NaturalOrder::Unstable => {
                 fastrand::Rng::with_seed(request as u64).shuffle(&mut positions)
             }
-            NaturalOrder::Shuffled(seed) => positions.sort_by_cached_key(|&position| {
-                let mut hasher = DefaultHasher::new();
-                (seed, rows[position].pick(key).collect::<Vec<_>>()).hash(&mut hasher);
-                hasher.finish()
-            }),
+            NaturalOrder::Shuffled(seed) => {
+                positions.sort_by_cached_key(|&position| hash(seed, position))
+            }
+            NaturalOrder::MostlyKey(seed) => {
+                positions.sort_by_cached_key(|&position| hash(seed, position).is_multiple_of(8))
+            }
         }
         positions.sort_by(|&a, &b| {
             let compare = |&(column, descending): &(usize, bool)| {
