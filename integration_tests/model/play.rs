@@ -226,15 +226,30 @@ impl Play<'_> {
         Ok(())
     }
 
-    /// Any line, but more often just after a STATE before the last, where claiming too much shows.
+    /// Any line, but more often one where claiming too much shows: just after a STATE, and best
+    /// where a row is still to come that SAP sorts before one that has come.
     fn crash_point(&mut self, messages: &[Value]) -> usize {
+        let rows = self.sap.rows(self.scenario.entity_set());
+        let rank = |message: &Value| {
+            rows.iter()
+                .position(|row| row["Revision"] == message["record"]["data"]["Revision"])
+        };
+        let ranks: Vec<_> = messages.iter().map(rank).collect();
+        let has_gap = |&count: &usize| {
+            let furthest = ranks[..count].iter().flatten().max();
+            ranks[count..]
+                .iter()
+                .flatten()
+                .any(|rank| Some(rank) < furthest)
+        };
         let mut after_states: Vec<_> = (1..=messages.len())
             .filter(|&count| messages[count - 1]["type"] == "STATE")
             .collect();
         after_states.pop();
+        let with_gap: Vec<_> = after_states.iter().copied().filter(has_gap).collect();
+        let telling = self.rng.choice(with_gap).or(self.rng.choice(after_states));
         let anywhere = self.rng.usize(..=messages.len());
-        self.rng
-            .choice(after_states)
+        telling
             .filter(|_| !one_in(&mut self.rng, 3))
             .unwrap_or(anywhere)
     }
