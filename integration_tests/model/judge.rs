@@ -201,20 +201,19 @@ impl Run<'_> {
 
     fn is_readable(&self) -> bool {
         let (scenario, odp) = (self.scenario, &self.scenario.odp);
+        // A page that SAP sends only once is gone if its reply breaks. Only a delta can be replayed.
+        let may_lose_a_page = odp.refuse_reread
+            && self.sync.trouble != Trouble::None
+            && !self.state.is_some_and(holds_token);
         match scenario.mode {
             Mode::Delta => {
                 let names_its_tokens = !(odp.omit_links_set && odp.delta_link == DeltaLink::Absent);
-                // A broken page of an initial load may be gone for good, and its token not listed.
-                let may_break_off = odp.refuse_reread
-                    && self.sync.trouble != Trouble::None
-                    && !self.state.is_some_and(holds_token);
-                let may_strand = may_break_off && (odp.omit_links_set || odp.list_load_when_done);
                 names_its_tokens
-                    && !may_strand
+                    && !may_lose_a_page
                     && odp.images != Images::Additive
                     && !self.token_is_lost
             }
-            Mode::UntrackedProvider => !odp.refuse_reread || self.sync.trouble == Trouble::None,
+            Mode::UntrackedProvider => !may_lose_a_page,
             _ => {
                 scenario.keys_work()
                     || (self.at_rest() && (scenario.offsets_work() || scenario.links_work()))

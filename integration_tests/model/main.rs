@@ -16,7 +16,6 @@ mod world;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
 
 use scenario::Scenario;
 
@@ -41,20 +40,17 @@ fn every_scenario_keeps_the_promises() {
     };
     let next = AtomicU64::new(first);
     let outcomes = Mutex::new(Vec::new());
-    let slowest = Mutex::new(Vec::new());
     std::thread::scope(|scope| {
         for _ in 0..THREADS {
             scope.spawn(|| {
                 let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for seed in seeds.take_while(|seed| *seed < first + count) {
-                    let began = Instant::now();
                     // The harness panics on output that breaks the protocol, such as a wrong record count.
                     let outcome =
                         std::panic::catch_unwind(|| play::play(&Scenario::draw(seed), count == 1));
                     let outcome = outcome.unwrap_or_else(|panic| {
                         Err(panic.downcast_ref().cloned().unwrap_or_default())
                     });
-                    slowest.lock().unwrap().push((began.elapsed(), seed));
                     outcomes.lock().unwrap().push((seed, outcome));
                 }
             });
@@ -69,9 +65,6 @@ fn every_scenario_keeps_the_promises() {
         "{count} scenarios: {}",
         tallies.fold(play::Tally::default(), play::Tally::add)
     );
-    let mut slowest = slowest.into_inner().unwrap();
-    slowest.sort_by_key(|&entry| std::cmp::Reverse(entry));
-    println!("slowest seeds: {:.1?}", &slowest[..slowest.len().min(8)]);
     let failures: Vec<_> = outcomes
         .iter()
         .filter_map(|(seed, outcome)| Some((seed, outcome.as_ref().err()?)))
