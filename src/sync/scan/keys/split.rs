@@ -55,12 +55,18 @@ impl Splitter {
     /// The next range's length, or `None` if the rest is best read as one.
     ///
     /// Short ranges keep `$skip` shallow and checkpoints close. They shrink towards the end, so that
-    /// all requests finish together.
-    pub fn next_length(&self, page: usize, shape: Shape) -> Option<usize> {
-        let longest = (2 * page)
-            .saturating_sub(page / 50 + fence(page, shape) + 8)
-            .max(page);
-        let shortest = page.div_ceil(6).max(page.min(50));
+    /// all requests finish together. While fewer ranges are `open` than requests are allowed, they
+    /// are one page long, since a shorter probe answers sooner.
+    pub fn next_length(&self, page: usize, shape: Shape, open: usize) -> Option<usize> {
+        let pages = if open < self.concurrency { 1 } else { 2 };
+        // The overlap and the boundary must fit into the last page too.
+        let margin = page / 100 + fence(page, shape) + 8;
+        let longest = if margin < page / 2 {
+            pages * page - margin
+        } else {
+            page
+        };
+        let shortest = page.div_ceil(6).max(50).min(longest);
         let Some(total) = self.total else {
             return (self.failures < MOST_FAILURES).then_some(longest);
         };
@@ -71,7 +77,9 @@ impl Splitter {
     }
 
     pub fn found(&mut self, distance: Distance) {
-        self.planned += distance.rows as u64;
+        // Before a jump lie about as many rows as after it.
+        let factor = if distance.after_jump.is_some() { 2 } else { 1 };
+        self.planned += factor * distance.rows as u64;
         self.failures = 0;
     }
 
@@ -102,7 +110,7 @@ pub async fn find(
     skip: usize,
 ) -> Result<Option<Boundary>> {
     let top = Some(fence(reader.page_size(), shape));
-    let mut seek = from;
+    let (mut seek, mut skip, half) = (from, skip, skip / 2);
     loop {
         let mut query = Query {
             skip,
@@ -141,6 +149,7 @@ pub async fn find(
         // The group ends sooner, so look in the rows after it.
         match seek {
             Some(Seek { key, depth, .. }) if depth > 0 => {
+                skip = half;
                 seek = Some(Seek {
                     key,
                     depth: depth - 1,
@@ -200,12 +209,13 @@ mod tests {
                 planned,
                 ..Splitter::new(4)
             }
-            .next_length(5000, ITEMS)
+            .next_length(5000, ITEMS, 4)
         };
-        assert_eq!(length(100_000, 0), Some(9860));
+        assert_eq!(length(100_000, 0), Some(9910));
         assert_eq!(length(100_000, 92_000), Some(2000));
         assert_eq!(length(100_000, 99_000), None);
         assert_eq!(length(5000, 0), None);
-        assert_eq!(Splitter::new(1).next_length(5000, ITEMS), None);
+        assert_eq!(Splitter::new(1).next_length(5000, ITEMS, 1), None);
+        assert_eq!(Splitter::new(4).next_length(5000, ITEMS, 1), Some(4910));
     }
 }

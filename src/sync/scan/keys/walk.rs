@@ -285,9 +285,15 @@ impl<'a> Walk<'a> {
     /// Looks for the last range's end. Says whether that range must wait for it, lest it read past.
     fn split(&mut self) -> bool {
         let page = self.reader.page_size();
+        let open = self
+            .chain
+            .links
+            .iter()
+            .filter(|link| link.range.step().is_some())
+            .count();
         let (Some(last), Some(length)) = (
             self.chain.links.back(),
-            self.splitter.next_length(page, self.shape),
+            self.splitter.next_length(page, self.shape, open),
         ) else {
             return self.is_probing;
         };
@@ -313,7 +319,7 @@ impl<'a> Walk<'a> {
             .filter(|link| link.is_ready() && link.replies == 0)
             .count();
         if !self.is_probing
-            && waiting <= concurrency / 2 + 1
+            && waiting <= 2 * concurrency
             && self.chain.links.len() < 8 * concurrency
         {
             self.is_probing = true;
