@@ -43,13 +43,13 @@ pub enum StreamStatus {
 }
 
 /// One line of output.
-#[derive(Debug, Serialize)]
-pub struct Message(Value);
+#[derive(Debug)]
+pub struct Message(String);
 
 impl Message {
     /// SPEC, around the JSON Schema of the config.
     pub fn spec(connection_specification: Value) -> Self {
-        Self(json!({"type": "SPEC", "spec": {
+        Self::of(&json!({"type": "SPEC", "spec": {
             "protocol_version": "0.2.0",
             "connectionSpecification": connection_specification,
         }}))
@@ -62,20 +62,25 @@ impl Message {
             Err(message) => ("FAILED", message),
         };
         let status = json!({"status": status, "message": message});
-        Self(json!({"type": "CONNECTION_STATUS", "connectionStatus": status}))
+        Self::of(&json!({"type": "CONNECTION_STATUS", "connectionStatus": status}))
     }
 
-    /// CATALOG.
-    pub fn catalog(streams: Vec<Value>) -> Self {
-        // Moved in, since `json!` would copy what may be megabytes.
-        let mut message = json!({"type": "CATALOG", "catalog": {}});
-        message["catalog"]["streams"] = Value::Array(streams);
-        Self(message)
+    /// CATALOG, from each stream's description.
+    pub fn catalog(streams: impl IntoIterator<Item = impl Serialize>) -> Self {
+        // One stream at a time and with no tree in between, since a catalog can take megabytes.
+        let streams: Vec<String> = streams
+            .into_iter()
+            .map(|stream| Self::of(&stream).0)
+            .collect();
+        Self(format!(
+            r#"{{"type":"CATALOG","catalog":{{"streams":[{}]}}}}"#,
+            streams.join(",")
+        ))
     }
 
     /// LOG.
     pub fn log(level: LogLevel, message: &str) -> Self {
-        Self(json!({"type": "LOG", "log": {"level": level, "message": message}}))
+        Self::of(&json!({"type": "LOG", "log": {"level": level, "message": message}}))
     }
 
     /// An ERROR trace, of one stream or of the whole command.
@@ -106,16 +111,33 @@ impl Message {
 
     /// A STREAM_STATUS trace that says the stream is waiting for the server's leave.
     pub fn rate_limited(stream: &StreamId, until: DateTime<Utc>) -> Self {
-        let mut message = Self::status(stream, StreamStatus::Running);
-        message.0["trace"]["stream_status"]["reasons"] = json!([{
-            "type": "RATE_LIMITED",
-            "rate_limited": {"quota_reset": until.timestamp_millis()},
-        }]);
-        message
+        let reason = json!({"type": "RATE_LIMITED", "rate_limited": {"quota_reset": until.timestamp_millis()}});
+        let body = json!({"stream_descriptor": stream, "status": StreamStatus::Running, "reasons": [reason]});
+        Self::trace("STREAM_STATUS", "stream_status", body)
+    }
+
+    /// The line, without its line break.
+    pub(super) fn into_text(self) -> String {
+        self.0
+    }
+
+    pub(super) fn of(message: &impl Serialize) -> Self {
+        let mut text = serde_json::to_string(message).expect("messages have only text keys");
+        // JSON allows these in a string, but some readers split lines at them.
+        for (separator, escape) in [
+            ('\u{85}', "\\u0085"),
+            ('\u{2028}', "\\u2028"),
+            ('\u{2029}', "\\u2029"),
+        ] {
+            if text.contains(separator) {
+                text = text.replace(separator, escape);
+            }
+        }
+        Self(text)
     }
 
     fn trace(kind: &str, field: &str, body: Value) -> Self {
         let now = Utc::now().timestamp_millis();
-        Self(json!({"type": "TRACE", "trace": {"type": kind, "emitted_at": now, field: body}}))
+        Self::of(&json!({"type": "TRACE", "trace": {"type": kind, "emitted_at": now, field: body}}))
     }
 }

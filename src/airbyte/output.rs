@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use chrono::Utc;
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
@@ -93,7 +92,7 @@ fn write(mut items: mpsc::UnboundedReceiver<Item>, mut out: impl Write) -> io::R
     let mut states = SavedStates::default();
     while let Some(item) = items.blocking_recv() {
         match item {
-            Item::Message(message) => write_line(&mut out, &message)?,
+            Item::Message(message) => write_line(&mut out, message)?,
             Item::Records(stream, records, done) => {
                 records.write(&stream, Utc::now(), &mut out)?;
                 *uncounted.entry(stream).or_default() += records.records.len();
@@ -103,7 +102,10 @@ fn write(mut items: mpsc::UnboundedReceiver<Item>, mut out: impl Write) -> io::R
                 let count = uncounted.remove(&stream).unwrap_or(0);
                 let mut body = state_body(&stream, &state);
                 body["sourceStats"] = json!({"recordCount": count as f64});
-                write_line(&mut out, &json!({"type": "STATE", "state": body}))?;
+                write_line(
+                    &mut out,
+                    Message::of(&json!({"type": "STATE", "state": body})),
+                )?;
                 states.set(stream, state);
             }
             Item::Flush(done) => {
@@ -115,18 +117,6 @@ fn write(mut items: mpsc::UnboundedReceiver<Item>, mut out: impl Write) -> io::R
     Ok(())
 }
 
-fn write_line(out: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_string(message)?;
-    // JSON allows these in a string, but some readers split lines at them.
-    for (separator, escape) in [
-        ('\u{85}', "\\u0085"),
-        ('\u{2028}', "\\u2028"),
-        ('\u{2029}', "\\u2029"),
-    ] {
-        if line.contains(separator) {
-            line = line.replace(separator, escape);
-        }
-    }
-    line.push('\n');
-    out.write_all(line.as_bytes())
+fn write_line(out: &mut impl Write, message: Message) -> io::Result<()> {
+    out.write_all((message.into_text() + "\n").as_bytes())
 }

@@ -29,8 +29,7 @@ pub async fn run(config: &Path, output: &Output) -> Result<()> {
         discovery
             .streams
             .iter()
-            .map(|stream| stream.catalog_entry())
-            .collect(),
+            .map(|stream| stream.catalog_entry()),
     ));
     Ok(())
 }

@@ -20,4 +20,4 @@ pub use envelope::peek_next_link;
 pub use key::Key;
 pub use page::{Page, Row};
 pub use plan::{Plan, PlanSpec};
-pub use schema::json_schema;
+pub use schema::{Columns, json_schema};

@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
-use serde_json::{Value, json};
 
 use super::scanner::Token;
+use super::schema::Schema;
 use super::text::{skip_plain, split_at_quote, write_string};
 use crate::odata::{EdmType, Moment, Numeral, Scale, TimeOfDay, parse_binary, split_digits};
 
@@ -57,24 +57,17 @@ impl Scalar {
         })
     }
 
-    /// The column's JSON Schema, in Airbyte's dialect.
-    pub fn schema(self) -> Value {
-        let temporal = |format: &str, airbyte_type: &str| {
-            json!({
-                "type": ["null", "string"],
-                "format": format,
-                "airbyte_type": airbyte_type,
-            })
-        };
+    /// The column's JSON Schema.
+    pub fn schema(self) -> Schema<'static> {
         match self {
-            Self::Text | Self::DecimalText | Self::Binary => json!({"type": ["null", "string"]}),
-            Self::Boolean => json!({"type": ["null", "boolean"]}),
-            Self::Integer => json!({"type": ["null", "integer"]}),
-            Self::Number => json!({"type": ["null", "number"]}),
-            Self::Date => json!({"type": ["null", "string"], "format": "date"}),
-            Self::Timestamp => temporal("date-time", "timestamp_without_timezone"),
-            Self::UtcTimestamp => temporal("date-time", "timestamp_with_timezone"),
-            Self::Time => temporal("time", "time_without_timezone"),
+            Self::Text | Self::DecimalText | Self::Binary => Schema::of("string"),
+            Self::Boolean => Schema::of("boolean"),
+            Self::Integer => Schema::of("integer"),
+            Self::Number => Schema::of("number"),
+            Self::Date => Schema::temporal("date", None),
+            Self::Timestamp => Schema::temporal("date-time", Some("timestamp_without_timezone")),
+            Self::UtcTimestamp => Schema::temporal("date-time", Some("timestamp_with_timezone")),
+            Self::Time => Schema::temporal("time", Some("time_without_timezone")),
         }
     }
 

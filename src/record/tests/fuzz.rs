@@ -62,7 +62,7 @@ fn a_damaged_page_is_refused_or_yields_valid_records() {
         ("Items", array(object(&[("N", EdmType::Double)]))),
     ];
     let plan = plan(&members, &["Id"]);
-    let columns = json_schema(&properties(&members), &[], false);
+    let columns = serde_json::json!(json_schema(&properties(&members), &[], false));
     let schema = jsonschema::validator_for(&json!({"items": {"properties": columns}})).unwrap();
     let mut accepted = 0;
     for seed in 0..ROUNDS {

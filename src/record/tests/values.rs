@@ -182,7 +182,7 @@ fn a_decimal_is_a_string_where_numeric_could_not_hold_it() {
             r#""V":1.50"#
         };
         assert_eq!(
-            json_schema(&properties, key, all_strings)["V"]["type"][1],
+            json!(json_schema(&properties, key, all_strings))["V"]["type"][1],
             expected
         );
         assert_eq!(lines(&convert(&plan, r#"{"value":[{"V":1.50}]}"#)), [value]);
@@ -319,7 +319,7 @@ fn the_schema_has_airbytes_types_and_saps_labels() {
     properties[0].label = Some("Created On".into());
     let text = json!(["null", "string"]);
     assert_eq!(
-        Value::from(json_schema(&properties, &[], false)),
+        json!(json_schema(&properties, &[], false)),
         json!({
             "Day": {"type": text, "format": "date", "description": "Created On"},
             "At": {"type": text, "format": "date-time", "airbyte_type": "timestamp_with_timezone"},

@@ -73,7 +73,7 @@ fn every_set_is_a_stream_or_says_which_settings_it_needs() {
     }
     let mut names = HashSet::new();
     for stream in &discovery.streams {
-        let entry = stream.catalog_entry();
+        let entry = json!(stream.catalog_entry());
         assert!(
             names.insert(&stream.name) && jsonschema::meta::is_valid(&entry["json_schema"]),
             "{}",

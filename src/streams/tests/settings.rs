@@ -110,7 +110,7 @@ fn only_an_incremental_stream_has_a_cursor_and_only_a_key_walk_resumes() {
         json!([{"entity_set": "Items", "detect_deletes": true}]),
     );
     let summary = |name| {
-        let entry = discovery.resolve(name, None).unwrap().catalog_entry();
+        let entry = json!(discovery.resolve(name, None).unwrap().catalog_entry());
         let columns = entry["json_schema"]["properties"]
             .as_object()
             .unwrap()
