@@ -128,7 +128,7 @@ impl Run<'_> {
             "a full refresh touched the subscription"
         );
         require!(
-            !self.state.is_some_and(holds_token) || before.initial_loads == after.initial_loads,
+            self.state.is_none() || before.initial_loads == after.initial_loads,
             "a delta stream started over by itself"
         );
         Ok(())
@@ -204,7 +204,9 @@ impl Run<'_> {
         // A page that SAP sends only once is gone if its reply breaks. Only a delta can be replayed.
         let may_lose_a_page = odp.refuse_reread
             && self.sync.trouble != Trouble::None
-            && !self.state.is_some_and(holds_token);
+            && !self
+                .state
+                .is_some_and(|state| holds_token(state, &self.queue_before.tokens));
         match scenario.mode {
             Mode::Delta => {
                 let names_its_tokens = !(odp.omit_links_set && odp.delta_link == DeltaLink::Absent);
@@ -268,7 +270,8 @@ impl Run<'_> {
     }
 }
 
-/// Whether a state names a delta token, which is `D` and a time in the model's year.
-pub fn holds_token(state: &Value) -> bool {
-    state.to_string().contains("D2025")
+/// Whether a state names one of these delta tokens.
+pub fn holds_token(state: &Value, tokens: &[String]) -> bool {
+    let text = state.to_string();
+    tokens.iter().any(|token| text.contains(token))
 }

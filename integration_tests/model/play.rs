@@ -258,13 +258,14 @@ impl Play<'_> {
         let Some((opened, first_token)) = &self.subscription else {
             return false;
         };
-        let (odp, text) = (&self.scenario.odp, state.to_string());
+        let odp = &self.scenario.odp;
         let age = self.sap.with(|system| system.clock.now()) - *opened;
-        let is_newest = tokens.last().is_some_and(|token| text.contains(token));
+        let is_newest = holds_token(state, &tokens[tokens.len().saturating_sub(1)..]);
         let may_be_purged =
             !is_newest && tokens.len() > 1 && age > odp.retention - TimeDelta::hours(1);
         // An interrupted initial load can be made good only from a listed token.
-        let is_unlisted = !holds_token(state) && (odp.omit_links_set || odp.list_load_when_done);
+        let is_unlisted =
+            !holds_token(state, tokens) && (odp.omit_links_set || odp.list_load_when_done);
         tokens.first() != Some(first_token) || may_be_purged || is_unlisted
     }
 
