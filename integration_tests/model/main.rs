@@ -16,11 +16,14 @@ mod world;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use scenario::Scenario;
 
 /// A scenario mostly waits, on the connector's back-off.
 const THREADS: usize = 16;
+const LONGEST_SCENARIO: Duration = Duration::from_secs(180);
 const FAILURES_SHOWN: usize = 30;
 
 fn setting(name: &str) -> Option<u64> {
@@ -30,6 +33,23 @@ fn setting(name: &str) -> Option<u64> {
             .parse()
             .unwrap_or_else(|_| panic!("{name} must be a whole number")),
     )
+}
+
+/// Plays a scenario on a thread of its own, so that a hang or a panic still names its seed.
+fn outcome(seed: u64, trace: bool) -> Result<play::Tally, String> {
+    let (sender, receiver) = mpsc::channel();
+    let player = std::thread::spawn(move || sender.send(play::play(&Scenario::draw(seed), trace)));
+    match receiver.recv_timeout(LONGEST_SCENARIO) {
+        Ok(outcome) => outcome,
+        Err(RecvTimeoutError::Timeout) => Err("the scenario hangs".to_owned()),
+        // The harness panics on output that breaks the protocol, such as a wrong record count.
+        Err(RecvTimeoutError::Disconnected) => Err(player
+            .join()
+            .unwrap_err()
+            .downcast_ref()
+            .cloned()
+            .unwrap_or_default()),
+    }
 }
 
 #[test]
@@ -45,12 +65,7 @@ fn every_scenario_keeps_the_promises() {
             scope.spawn(|| {
                 let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for seed in seeds.take_while(|seed| *seed < first + count) {
-                    // The harness panics on output that breaks the protocol, such as a wrong record count.
-                    let outcome =
-                        std::panic::catch_unwind(|| play::play(&Scenario::draw(seed), count == 1));
-                    let outcome = outcome.unwrap_or_else(|panic| {
-                        Err(panic.downcast_ref().cloned().unwrap_or_default())
-                    });
+                    let outcome = outcome(seed, count == 1);
                     outcomes.lock().unwrap().push((seed, outcome));
                 }
             });
