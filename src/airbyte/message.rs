@@ -68,14 +68,14 @@ impl Message {
     /// CATALOG, from each stream's description.
     pub fn catalog(streams: impl IntoIterator<Item = impl Serialize>) -> Self {
         // One stream at a time and with no tree in between, since a catalog can take megabytes.
-        let streams: Vec<String> = streams
-            .into_iter()
-            .map(|stream| Self::of(&stream).0)
-            .collect();
-        Self(format!(
-            r#"{{"type":"CATALOG","catalog":{{"streams":[{}]}}}}"#,
-            streams.join(",")
-        ))
+        let mut text = String::from(r#"{"type":"CATALOG","catalog":{"streams":["#);
+        for (index, stream) in streams.into_iter().enumerate() {
+            if index > 0 {
+                text.push(',');
+            }
+            text.push_str(&Self::of(&stream).0);
+        }
+        Self(text + "]}}")
     }
 
     /// LOG.
