@@ -1,6 +1,8 @@
 //! Services that ignore what they are asked, and data that moves during a read.
 
-use sap_simulator::{Edm, LinkLoop, LinkStyle, NaturalOrder, Property, Quirks, Restriction, Table};
+use sap_simulator::{
+    Edm, Fault, LinkLoop, LinkStyle, NaturalOrder, Property, Quirks, Reply, Restriction, Table,
+};
 use serde_json::{Value, json};
 
 use crate::support::Destination;
@@ -178,7 +180,6 @@ fn a_service_that_cannot_be_read_completely_fails() {
             links_only(|q| q.link_loop = Some(LinkLoop::ToStart)),
             "circle",
         ),
-        (links_only(|_| {}).not_countable(), "Only $count could show"),
         (
             links_only(|q| (q.ignore_orderby, q.natural_order) = (true, NaturalOrder::Unstable)),
             "distinct",
@@ -193,6 +194,12 @@ fn a_service_that_cannot_be_read_completely_fails() {
         );
         assert_eq!(run.statuses("Items").last(), Some(&"INCOMPLETE"));
     }
+    let uncounted = refresh(&serve([links_only(|_| {}).not_countable()], json!({})).1);
+    assert!(
+        uncounted
+            .failure("config_error")
+            .contains("Only $count could show")
+    );
 }
 
 #[test]
@@ -324,5 +331,90 @@ fn columns_added_or_dropped_since_discover_do_not_stop_the_read() {
         run.logs().contains("WARN Items: SAP no longer has Name"),
         "{}",
         run.logs()
+    );
+}
+
+#[test]
+fn a_service_that_sorts_only_what_it_has_cut_to_a_page_is_read_whole_or_fails() {
+    for (stride, failing_count) in [(1, true), (1, false), (13, true), (13, false)] {
+        let (sap, connector) = serve(
+            [items(47, quirks(|q| q.failing_count = failing_count))],
+            json!({}),
+        );
+        sap.on_request(move |request, _| {
+            let number = |name| {
+                request
+                    .option(name)?
+                    .split('\'')
+                    .find_map(|part| part.parse::<usize>().ok())
+            };
+            let stored = (0..47)
+                .map(|row| row * stride % 47 + 1)
+                .filter(|&id| Some(id) >= number("$filter"));
+            let mut page: Vec<usize> = stored
+                .skip(number("$skip").unwrap_or(0))
+                .take(number("$top").unwrap_or(99))
+                .collect();
+            page.sort_unstable();
+            if request.option("$orderby")?.ends_with("desc") {
+                page.reverse();
+            }
+            let rows: Value = page
+                .iter()
+                .map(|id| json!({"Id": id.to_string()}))
+                .collect();
+            Some(Fault::Reply(Reply::json(
+                200,
+                json!({"d": {"results": rows}}),
+            )))
+        });
+        let run = refresh(&connector);
+        if stride == 1 || !failing_count || run.code == Some(0) {
+            assert_eq!(ids(&run.succeeded()), up_to(47), "{stride} {failing_count}");
+        }
+    }
+}
+
+#[test]
+fn empty_pages_whose_links_dump_lead_to_smaller_pages() {
+    is_read(
+        items(
+            47,
+            quirks(|q| (q.empty_page_every, q.dump_above) = (Some(2), Some(5))),
+        ),
+        "key",
+    );
+}
+
+#[test]
+fn an_order_that_is_refused_with_a_dump_leads_to_offsets() {
+    let (sap, connector) = serve([items(47, Quirks::default())], json!({}));
+    sap.on_request(|request, _| {
+        request
+            .option("$orderby")?
+            .ends_with("desc")
+            .then_some(Fault::Status(500))
+    });
+    assert_eq!(ids(&refresh(&connector).succeeded()), up_to(47));
+}
+
+#[test]
+fn deselecting_a_faulty_column_helps_though_the_others_make_a_long_url() {
+    let columns =
+        (0..100).map(|index| Property::string(&format!("SomeRatherLongPropertyName{index}"), 4));
+    let table = Table::new(
+        "Items",
+        [Property::alpha("Id", 4).key()].into_iter().chain(columns),
+    );
+    let row = json!({"Id": 1, "SomeRatherLongPropertyName7": sap_simulator::poison()});
+    let (_sap, connector) = serve([table.with_rows([row])], json!({}));
+    let mut catalog = connector.catalog(&["Items"], "full_refresh");
+    catalog["streams"][0]["stream"]["json_schema"]["properties"]
+        .as_object_mut()
+        .unwrap()
+        .remove("SomeRatherLongPropertyName7");
+    assert_eq!(
+        ids(&connector.read(&catalog, &Value::Null).succeeded()),
+        [1]
     );
 }

@@ -355,3 +355,21 @@ fn a_delta_whose_page_is_lost_is_read_again_from_its_token() {
             .any(|exchange| exchange.status == 400)
     );
 }
+
+#[test]
+fn a_blip_before_the_first_page_does_not_shrink_the_whole_load() {
+    let mut pipeline = Pipeline::new(Odp::default(), json!({"page_size": 1000}));
+    let mut blips = 2;
+    pipeline.sap.on_request(move |request, _| {
+        let is_hit = request.resource() == SET && blips > 0;
+        blips -= i32::from(is_hit);
+        is_hit.then_some(Fault::Status(500))
+    });
+    pipeline.sync(&Value::Null).succeeded();
+    let log = pipeline.sap.log();
+    let sizes: Vec<&str> = log
+        .iter()
+        .filter_map(|exchange| exchange.request.header("prefer"))
+        .collect();
+    assert_eq!(sizes, ["odata.track-changes, odata.maxpagesize=1000"; 3]);
+}

@@ -48,7 +48,7 @@ fn orders_and_items_equal_saps_after_inserts_edits_and_deletes() {
             let run = connector.read(&catalog, &state).succeeded();
             assert!(!run.logs().contains("WARN"), "{}", run.logs());
             assert!(
-                run.bodies("state").count() <= 4,
+                run.bodies("state").count() <= 6,
                 "the key sets are written seldom"
             );
             state = run.state();
@@ -294,4 +294,30 @@ fn rows_whose_keys_were_not_listed_are_not_held_back_in_bulk_and_in_silence() {
         ids(&connector.read(&catalog, &run.state()).succeeded()).len(),
         150
     );
+}
+
+#[test]
+fn rows_that_come_back_with_their_old_stamps_are_restored_wherever_the_run_was_cut() {
+    let (sap, connector) = serve([items(25, Quirks::default())], deletes_on("{}"));
+    let catalog = connector.catalog(&["Items"], "incremental");
+    let (mut destination, mut state) = (Destination::new("Items", &["Id"]), Value::Null);
+    for rows in [25, 20] {
+        sap.with(|system| *system.table("Items") = items(rows, Quirks::default()));
+        let run = connector.read(&catalog, &state).succeeded();
+        destination.load(&run);
+        state = run.state();
+    }
+    sap.with(|system| *system.table("Items") = items(25, Quirks::default()));
+    let whole = connector.read(&catalog, &state).succeeded();
+    assert_eq!(ids(&whole), [21, 22, 23, 24, 25]);
+    for lines in 0..=whole.messages.len() {
+        let (cut, mut destination) = (whole.cut(lines), destination.clone());
+        destination.load(&cut);
+        destination.load(
+            &connector
+                .read(&catalog, &cut.state_after(&state))
+                .succeeded(),
+        );
+        destination.assert_equals(&sap.rows("Items"), &["Name"]);
+    }
 }

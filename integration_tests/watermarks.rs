@@ -1,7 +1,7 @@
 //! Stamps that tie, come late, are empty or lie, and states that no longer fit.
 
 use chrono::{DateTime, TimeDelta, Utc};
-use sap_simulator::{Edm, Property, Quirks, Simulator, Table};
+use sap_simulator::{Edm, Fault, Property, Quirks, Simulator, Table};
 use serde_json::{Value, json};
 
 use crate::support::items::{ids, items, serve, up_to};
@@ -165,4 +165,36 @@ fn a_state_that_cannot_be_read_is_an_error_and_a_cursor_from_the_future_is_surpa
     });
     let run = read_with("cursor", json!(9_000_000_000_000_000_i64)).succeeded();
     assert_eq!(run.column("Items", "_ab_cdc_cursor"), ["9000000000000001"]);
+}
+
+#[test]
+fn an_unstamped_row_arrives_however_it_is_stored_and_even_if_sap_cannot_filter_for_it() {
+    for (nullable, unset) in [
+        (true, json!("0001-01-01T00:00:00Z")),
+        (false, json!("0001-01-01T00:00:00Z")),
+        (true, Value::Null),
+    ] {
+        let stamp = Property::new("LastChangeDateTime", Edm::DateTimeOffset);
+        let columns = [
+            Property::alpha("Id", 10).key(),
+            if nullable { stamp } else { stamp.not_null() },
+        ];
+        let table = Table::new("Items", columns).with_rows([
+            stamped(1, unset.clone()),
+            stamped(2, "2025-02-01T00:00:00Z"),
+        ]);
+        let (sap, connector) = serve([table], json!({}));
+        let is_refused = unset.is_null();
+        sap.on_request(move |request, _| {
+            (is_refused && request.option("$filter")?.contains("null"))
+                .then_some(Fault::Status(400))
+        });
+        let run = second_sync(&sap, &connector, |table| table.insert(stamped(3, unset)));
+        assert_eq!(
+            ids(&run),
+            if is_refused { &[1, 2, 3][..] } else { &[1, 3] },
+            "{}",
+            run.logs()
+        );
+    }
 }

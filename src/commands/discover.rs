@@ -31,5 +31,7 @@ pub async fn run(config: &Path, output: &Output) -> Result<()> {
             .iter()
             .map(|stream| stream.catalog_entry()),
     ));
+    // The process is about to end, and freeing every property would take a tenth of its time.
+    std::mem::forget(discovery);
     Ok(())
 }

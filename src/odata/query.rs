@@ -32,8 +32,9 @@ pub struct Query {
     pub filters: Vec<String>,
     pub order: Vec<String>,
     pub descending: bool,
-    /// Only a saving: it is left out of a URL that it would make too long.
+    /// Left out of a URL that it would make too long, unless `insists_on_select`.
     pub select: Vec<String>,
+    pub insists_on_select: bool,
     /// Navigation paths, `a/b` when nested.
     pub expand: Vec<String>,
     pub skip: usize,
@@ -63,7 +64,9 @@ impl Query {
         }
         if !self.select.is_empty() {
             options.push(format!("$select={}", list(&self.select)));
-            if with_options(collection, &options)[Position::BeforePath..].len() > URL_BUDGET {
+            if !self.insists_on_select
+                && with_options(collection, &options)[Position::BeforePath..].len() > URL_BUDGET
+            {
                 options.pop();
             }
         }

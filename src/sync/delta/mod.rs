@@ -6,8 +6,8 @@ mod change;
 mod extraction;
 mod queue;
 mod token;
+mod unlisted;
 
-use std::cmp::Ordering;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use self::change::{Change, MARKERS, classify};
 use self::extraction::Extraction;
 use self::queue::Queue;
 use self::token::Token;
+use self::unlisted::Unlisted;
 use super::Saved;
 use super::emitter::Emitter;
 use super::fetch::{Fetched, Gateway, Paging, Reader, Wanted};
@@ -29,9 +30,6 @@ const WAITS: [Duration; 3] = [
     Duration::from_millis(500),
     Duration::from_secs(2),
 ];
-
-/// Empty deltas in a row that are taken for the queue's end, where their tokens do not tell.
-const MOST_UNDATED_EMPTIES: u32 = 8;
 
 /// The progress of a tracked stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -225,9 +223,9 @@ impl Consumer<'_> {
 
     /// Reads deltas until one is new. Those before it are replays of what the destination may lack.
     async fn catch_up(&self, mut token: Token) -> Result<()> {
-        let started = self.reader.gateway.client.sap_now();
+        let mut unlisted = Unlisted::new(self.reader.gateway.client.sap_now());
         let newest = self.check(&token).await?;
-        let mut undated_empties = 0;
+
         loop {
             let delta = self.read_delta(&token).await?;
             let listed = self.queue.tokens().await?.successor(&token).cloned();
@@ -238,26 +236,7 @@ impl Consumer<'_> {
                 (Some(_), None) => {
                     return Err(lost("the tokens after the saved one have been purged"));
                 }
-                // Without a list, only the next token's time tells a new delta from a replay.
-                (None, Some(next)) => match next
-                    .time()
-                    .map(|time| time.timestamp().cmp(&started.timestamp()))
-                {
-                    Some(Ordering::Less) => false,
-                    Some(Ordering::Greater) => true,
-                    Some(Ordering::Equal) | None => {
-                        undated_empties = if delta.rows == 0 {
-                            undated_empties + 1
-                        } else {
-                            0
-                        };
-                        if undated_empties == 1 {
-                            // Tokens count seconds, so the next new one will be later than the start.
-                            tokio::time::sleep(Duration::from_secs(1)).await;
-                        }
-                        undated_empties == MOST_UNDATED_EMPTIES
-                    }
-                },
+                (None, Some(next)) => unlisted.is_current(next).await?,
                 (None, None) if delta.rows > 0 => return Err(no_token()),
                 (None, None) => true,
             };

@@ -3,8 +3,12 @@
 mod buffers;
 mod link_guard;
 mod page_size;
+mod paging;
+mod projection;
 mod reader;
 
 pub use buffers::{Buffers, Fetched};
 pub use link_guard::LinkGuard;
-pub use reader::{Gateway, Paging, Reader, Wanted, detached};
+pub use paging::Paging;
+pub use projection::Wanted;
+pub use reader::{Gateway, Reader, detached};

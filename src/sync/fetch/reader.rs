@@ -1,15 +1,16 @@
 //! Asks one collection for pages, keys and counts.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use url::Url;
 
-use super::page_size::PageSize;
-use super::{Buffers, Fetched, LinkGuard};
+use super::projection::Projection;
+use super::{Buffers, Fetched, LinkGuard, Paging, Wanted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{Client, Meter, Persistence, Reply, Request};
 use crate::odata::{Query, URL_BUDGET};
-use crate::record::{Key, Page, Plan, PlanSpec};
+use crate::record::{Key, Page};
 use crate::streams::{Access, Source, Stream};
 
 /// A reply this small is converted sooner than it is handed to another thread.
@@ -24,26 +25,6 @@ pub struct Gateway {
     pub concurrency: usize,
 }
 
-/// What is wanted of each row, besides its key.
-#[derive(Clone, Copy, Default)]
-pub struct Wanted<'a> {
-    /// Emitted.
-    pub columns: &'a [String],
-    /// Looked at, such as stamps.
-    pub watched: &'a [String],
-}
-
-/// How a request limits its page.
-#[derive(Clone, Copy, Debug)]
-pub enum Paging {
-    /// By `$top`, within the page size.
-    Top,
-    /// By `odata.maxpagesize`, which leaves paging to the server.
-    Preferred,
-    /// The same, and subscribes to changes.
-    Tracked,
-}
-
 /// Reads one collection. Clones share the page size.
 #[derive(Clone)]
 pub struct Reader {
@@ -53,65 +34,6 @@ pub struct Reader {
     pub name: Arc<str>,
     rows: Arc<Projection>,
     keys: Arc<Projection>,
-}
-
-/// A choice of properties, and the pages that come of it.
-struct Projection {
-    plan: Plan,
-    select: Vec<String>,
-    expand: Vec<String>,
-    /// Pages without columns are small and are held across requests, so they stay out of the pool.
-    pooled: bool,
-    size: Mutex<PageSize>,
-}
-
-impl Projection {
-    fn new(stream: &Stream, source: &Source, wanted: Wanted<'_>) -> Self {
-        let plan = Plan::new(PlanSpec {
-            stream: &stream.name,
-            version: source.version,
-            properties: &source.properties,
-            columns: wanted.columns,
-            key: &source.key,
-            watched: wanted.watched,
-            decimals_as_strings: stream.decimals_as_strings,
-        });
-        let needed = [
-            wanted.columns,
-            wanted.watched,
-            &source.key,
-            &source.always_selected,
-        ];
-        let names = source.properties.iter().map(|property| &property.name);
-        let mut select: Vec<String> = names
-            .filter(|name| needed.iter().any(|list| list.contains(name)))
-            .cloned()
-            .collect();
-        // `$select` would take the slashes in a name such as `/BIC/ZTEXT` for a path.
-        let is_unspeakable = select.iter().any(|name| name.contains('/'));
-        if is_unspeakable
-            || (source.access == Access::Odp && select.len() == source.properties.len())
-        {
-            select.clear();
-        }
-        let is_wanted = |path: &&String| {
-            wanted
-                .columns
-                .iter()
-                .any(|c| path.split('/').next() == Some(c))
-        };
-        Self {
-            size: Mutex::new(PageSize::new(stream.page_size, plan.estimated_row_bytes())),
-            plan,
-            select,
-            expand: source.expand.iter().filter(is_wanted).cloned().collect(),
-            pooled: !wanted.columns.is_empty(),
-        }
-    }
-
-    fn size(&self) -> MutexGuard<'_, PageSize> {
-        self.size.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// Starts work that goes on even if its result is dropped. SAP does not stop working on a request
@@ -183,6 +105,7 @@ impl Reader {
         Query {
             select,
             expand,
+            insists_on_select: self.rows.insists_on_select.load(Ordering::Relaxed),
             ..query.clone()
         }
         .url(&self.source.url, self.source.version)
@@ -197,7 +120,14 @@ impl Reader {
     ) -> impl Future<Output = Result<Fetched>> + Send + use<> {
         let reader = self.clone();
         detached(async move {
-            let mut fetched = reader.first_page(query, paging, persistence).await?;
+            let mut fetched = match reader.first_page(query.clone(), paging, persistence).await {
+                Err(error) if error.kind() == ErrorKind::Dump => {
+                    reader
+                        .with_long_select(query.clone(), paging, error)
+                        .await?
+                }
+                reply => reply?,
+            };
             let mut guard = LinkGuard::default();
             while fetched.page.rows.is_empty()
                 && let Some(link) = reader.next_link(&fetched)?
@@ -205,7 +135,9 @@ impl Reader {
                 guard.admit(&link, false)?;
                 let top = fetched.top;
                 drop(fetched);
-                fetched = reader.follow(link, paging, top).await?;
+                fetched = reader
+                    .fetch(query.clone(), Some(link), top, paging, persistence)
+                    .await?;
             }
             Ok(fetched)
         })
@@ -233,11 +165,9 @@ impl Reader {
             ..Request::text(query.count_url(&self.source.url))
         };
         detached(async move {
-            if !countable {
-                return Err(Error::new(
-                    ErrorKind::Data,
-                    "$metadata forbids it. The service must allow $count, or $top and $skip.",
-                ));
+            // The flag is only a hint, so a count that is needed is asked for anyway.
+            if !countable && persistence == Persistence::Brief {
+                return Err(Error::new(ErrorKind::Refused, "$metadata forbids $count."));
             }
             let parse = |reply: Reply| async move {
                 serde_json::from_slice(reply.body()).map_err(|_| {
@@ -326,26 +256,40 @@ impl Reader {
         })
     }
 
-    /// The first page that `query` yields. Asks for fewer rows after each failure that a large page
-    /// may have caused.
+    /// The first page that `query` yields, with or without rows.
     pub async fn first_page(
         &self,
-        mut query: Query,
+        query: Query,
         paging: Paging,
         persistence: Persistence,
     ) -> Result<Fetched> {
-        let mut top = query.top.unwrap_or(usize::MAX).min(self.page_size());
-        let mut failed_at = None;
+        let top = query.top.unwrap_or(usize::MAX).min(self.page_size());
+        self.fetch(query, None, top, paging, persistence).await
+    }
+
+    /// Asks for `link`, or else for `query`; and for fewer of the query's rows after each failure
+    /// that a large page may have caused.
+    async fn fetch(
+        &self,
+        mut query: Query,
+        mut link: Option<Url>,
+        mut top: usize,
+        paging: Paging,
+        persistence: Persistence,
+    ) -> Result<Fetched> {
+        let (mut failed_at, mut failures) = (None, 0);
         let request = |failure: Option<&Error>| {
-            if failure.is_some_and(Error::wants_smaller_page) && PageSize::after_failure(top) < top
-            {
-                failed_at = Some(top);
-                top = PageSize::after_failure(top);
+            failures += u32::from(failure.is_some());
+            let smaller =
+                failure.map_or(top, |failure| paging.after_failure(top, failure, failures));
+            if smaller < top {
+                (failed_at, top, link) = (Some(top), smaller, None);
             }
             query.top = matches!(paging, Paging::Top).then_some(top);
+            let url = link.clone().unwrap_or_else(|| self.url(&query));
             Request {
                 persistence,
-                ..paging.request(self.url(&query), top)
+                ..paging.request(url, top)
             }
         };
         let Gateway { client, meter, .. } = &self.gateway;
@@ -353,8 +297,29 @@ impl Reader {
             .fetch(meter, request, |reply| self.convert(reply, 0))
             .await?;
         fetched.top = top;
-        self.rows.size().succeeded(top, failed_at);
+        // An empty page says nothing of the size that SAP can manage.
+        if failed_at.is_some() || !fetched.page.rows.is_empty() {
+            self.rows.size().succeeded(top, failed_at);
+        }
         self.fill_gaps(fetched).await
+    }
+
+    /// A `$select` that was left out for its length may be what keeps a faulty column away. The
+    /// server's limit for URLs is unknown, so it is worth one try.
+    async fn with_long_select(&self, query: Query, paging: Paging, dump: Error) -> Result<Fetched> {
+        let is_narrower = (1..self.source.properties.len()).contains(&self.rows.select.len());
+        let is_left_out = !self
+            .url(&query)
+            .query_pairs()
+            .any(|(name, _)| name == "$select");
+        if !is_narrower || !is_left_out {
+            return Err(dump);
+        }
+        self.rows.insists_on_select.store(true, Ordering::Relaxed);
+        self.first_page(query, paging, Persistence::Brief).await.map_err(|error| match error.kind() {
+            ErrorKind::Refused => dump.note("The selected columns' names are too long for one URL, so SAP was asked for all columns: deselect more."),
+            _ => dump,
+        })
     }
 
     /// Completes the expanded collections that the server cut short.
@@ -374,20 +339,5 @@ impl Reader {
             client.fetch(meter, |_| request.clone(), splice).await?;
         }
         Ok(fetched)
-    }
-}
-
-impl Paging {
-    /// A request for a page of up to `top` rows.
-    pub fn request(self, url: Url, top: usize) -> Request {
-        let prefer = match self {
-            Self::Top => None,
-            Self::Preferred => Some(format!("odata.maxpagesize={top}")),
-            Self::Tracked => Some(format!("odata.track-changes, odata.maxpagesize={top}")),
-        };
-        Request {
-            prefer,
-            ..Request::json(url)
-        }
     }
 }

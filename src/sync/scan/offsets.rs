@@ -10,7 +10,7 @@ use crate::odata::Query;
 use crate::sync::fetch::{Paging, Reader};
 
 const OVERLAP: usize = 3;
-/// Pages in a row that may bring the read no further.
+/// Pages that may go wrong before a new row comes.
 const MOST_STRIKES: u32 = 10;
 
 const UNSTABLE: Distrust = Distrust("does not keep its rows in one order");
@@ -87,7 +87,9 @@ async fn pass(
         let page = identities(&reader.source, &fetched.page);
         let Taken { first_new, is_last } =
             cursor.take(&page, fetched.top, fetched.page.next_link.is_some())?;
-        census.add(&page[first_new..]);
+        if census.add(&page[first_new..]) {
+            cursor.strikes = 0;
+        }
         let rows = (first_new..page.len()).collect();
         match script {
             None => gate.rows(fetched, rows).await?,
@@ -122,7 +124,7 @@ struct Cursor {
     previous_page: Vec<u128>,
     /// Whether every page so far began exactly where it should.
     is_steady: bool,
-    most_rows: usize,
+    /// Pages that went wrong since the last row that was new to the pass.
     strikes: u32,
 }
 
@@ -135,7 +137,7 @@ impl Cursor {
             largest_page: 0,
             previous_page: Vec::new(),
             is_steady: true,
-            most_rows: 0,
+
             strikes: 0,
         }
     }
@@ -152,14 +154,13 @@ impl Cursor {
             return Err(Distrust("ignores $skip"));
         }
         self.previous_page = page.to_vec();
-        self.strikes += 1;
-        if self.strikes > MOST_STRIKES {
-            return Err(UNSTABLE);
-        }
-
         let is_exact = page
             .get(..self.overlap)
             .is_some_and(|known| self.rows.ends_with(known));
+        self.strikes += u32::from(!is_exact || is_repeated || page.len() == self.overlap);
+        if self.strikes > MOST_STRIKES {
+            return Err(UNSTABLE);
+        }
         let is_short =
             !has_link && page.len() < top && (page.len() < self.largest_page || page.is_empty());
         let taken = if is_exact {
@@ -186,9 +187,6 @@ impl Cursor {
             }
         };
 
-        if self.rows.len() > self.most_rows && !is_repeated {
-            (self.most_rows, self.strikes) = (self.rows.len(), 0);
-        }
         self.end = skip + page.len();
         self.largest_page = self.largest_page.max(page.len());
         let room = if has_link && page.len() > 1 {
@@ -226,10 +224,6 @@ impl Cursor {
         }
         self.rows.truncate(from);
         self.rows.extend(page);
-        // Deleted rows must not keep later pages from counting as progress.
-        if !new.is_empty() {
-            self.most_rows = self.most_rows.min(self.rows.len() - 1);
-        }
         Ok(Some(!new.is_empty()))
     }
 }

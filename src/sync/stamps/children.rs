@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use futures_util::{StreamExt, stream};
 use url::Position;
 
-use super::Outlet;
+use super::outlet::Outlet;
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::Persistence;
 use crate::odata::{Query, URL_BUDGET, encode};
@@ -29,7 +29,7 @@ enum Lookup {
     AllRead,
 }
 
-/// The child set of a stream with `parent`.
+/// The child set of a stream with `parent`. With a set as its own parent, it looks rows up by key.
 pub struct Children<'a> {
     scanner: &'a Scanner,
     outlet: &'a Outlet<'a>,
@@ -50,6 +50,9 @@ impl<'a> Children<'a> {
 
     /// Emits every child of these parents.
     pub async fn read(&self, parents: &[Key]) -> Result<()> {
+        if parents.is_empty() {
+            return Ok(());
+        }
         if self.lookup.get() == Lookup::Untried {
             self.lookup.set(if self.filter_finds_children().await? {
                 Lookup::ByFilter
@@ -66,8 +69,9 @@ impl<'a> Children<'a> {
         }
         if self.lookup.get() == Lookup::Unusable {
             tracing::warn!(
-                "{}: a filter on the parent's key is not shown to work, so all rows are read.",
-                self.scanner.reader.name
+                "{}: a filter on {} is not shown to work, so all rows are read.",
+                self.scanner.reader.name,
+                self.names.join(", ")
             );
             self.scanner
                 .scan(

@@ -3,24 +3,25 @@
 mod children;
 mod deletes;
 mod key_set;
+mod outlet;
 mod pass;
 mod repeats;
+mod unstamped;
 mod watermark;
-
-use std::cell::Cell;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use self::children::Children;
-use self::key_set::{KeySet, StoredKeys};
+use self::key_set::StoredKeys;
+use self::outlet::Outlet;
 use self::pass::{Pass, PerStamp, Stamped};
 use super::Saved;
 use super::emitter::Emitter;
-use super::fetch::{Fetched, Gateway, Reader, Wanted};
+use super::fetch::{Gateway, Reader, Wanted};
 use super::scan::Scanner;
 use super::state::Progress;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::streams::{Stamp, Stream, Tracking};
 
 /// The progress of a stream that is read by stamps.
@@ -34,6 +35,12 @@ pub struct Watermarks {
     /// With `detect_deletes`: every key that the destination may hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     keys: Option<StoredKeys>,
+    /// Those of `keys` that are new, until their rows have been emitted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owed: Option<StoredKeys>,
+    /// Whether a row without any stamp has been seen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_unstamped_rows: bool,
 }
 
 impl Watermarks {
@@ -80,9 +87,9 @@ impl Watermarks {
             }
             _ => fresh,
         };
-        marks
-            .keys
-            .take_if(|keys| !stream.detect_deletes || keys.of != stream.source.key);
+        for keys in [&mut marks.keys, &mut marks.owed] {
+            keys.take_if(|keys| !stream.detect_deletes || keys.of != stream.source.key);
+        }
         marks
     }
 
@@ -97,33 +104,6 @@ impl Watermarks {
             ))
         };
         self.bounds = Some(stamps.iter().filter_map(next).collect());
-    }
-}
-
-/// Where a stream's rows leave.
-struct Outlet<'a> {
-    emitter: &'a Emitter<'a>,
-    /// With `detect_deletes`: the keys that a state has recorded. No other row may leave.
-    recorded: Option<KeySet>,
-    held_back: Cell<usize>,
-}
-
-impl Outlet<'_> {
-    async fn emit(&self, fetched: Fetched, mut rows: Vec<usize>) -> Result<()> {
-        if let Some(recorded) = &self.recorded {
-            let offered = rows.len();
-            rows.retain(|&row| recorded.contains(&fetched.page.rows[row].key));
-            self.held_back.update(|count| count + offered - rows.len());
-            // So many inserts are unlikely. A service may list other keys than its rows have.
-            if self.held_back.get() > (recorded.keys().len() / 2).max(100) {
-                return Err(Error::new(
-                    ErrorKind::Unproven,
-                    "Many rows have keys that SAP did not list a moment ago, so deletes could not be tracked. \
-                     If no mass load is running, the service does not suit detect_deletes.",
-                ));
-            }
-        }
-        self.emitter.rows(fetched, rows).await
     }
 }
 
@@ -168,19 +148,11 @@ pub async fn read(
     );
     let mut marks = Watermarks::restore(saved, stream, &stamps);
 
-    let mut outlet = Outlet {
-        emitter,
-        recorded: None,
-        held_back: Cell::new(0),
+    let outlet = if stream.detect_deletes {
+        deletes::reconcile(&rows.reader, &mut marks, emitter).await?
+    } else {
+        Outlet::new(emitter, None, &[])
     };
-    if stream.detect_deletes {
-        let (live, stored) = deletes::reconcile(&rows.reader, marks.keys.as_ref(), emitter).await?;
-        outlet.recorded = Some(live);
-        if marks.keys.as_ref() != Some(&stored) {
-            marks.keys = Some(stored);
-            emitter.state(Progress::Stamps(marks.clone()));
-        }
-    }
 
     let family = parent.map(|parent| {
         (
@@ -210,6 +182,13 @@ pub async fn read(
             lookback,
         };
         stamped.run(&mut marks, pass).await?;
+    }
+    // Rows that came back, or entered the filter, without their stamps moving.
+    if marks.owed.take().is_some() {
+        Children::new(&rows, &stream.source, &outlet)
+            .read(outlet.owed().keys())
+            .await?;
+        emitter.state(Progress::Stamps(marks));
     }
     Ok(())
 }

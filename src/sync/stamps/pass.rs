@@ -7,15 +7,15 @@ use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::children::Children;
+use super::outlet::Outlet;
 use super::repeats::Repeats;
 use super::watermark::{self, Reading};
-use super::{Outlet, Watermarks};
+use super::{Watermarks, unstamped};
 use crate::error::{Error, ErrorKind, Result};
-use crate::http::Persistence;
-use crate::odata::Query;
+
 use crate::record::{Key, Page};
 use crate::streams::Stamp;
-use crate::sync::fetch::{Fetched, Paging};
+use crate::sync::fetch::Fetched;
 use crate::sync::scan::{Expect, Position, Scanner, Sink};
 use crate::sync::state::{Progress, unreadable};
 
@@ -101,7 +101,13 @@ impl Stamped<'_> {
             changes.repeats.iter_mut().for_each(Repeats::end_walk);
         }
         if changes.marks.bounds.is_some()
-            && let Some(conditions) = self.unstamped_rows().await
+            && unstamped::may_occur(self.stamps)
+            && let Some(conditions) = unstamped::conditions(
+                &self.scanner.reader,
+                self.stamps,
+                changes.marks.has_unstamped_rows,
+            )
+            .await?
         {
             self.scanner
                 .scan(&conditions, None, expect, &mut changes)
@@ -122,35 +128,6 @@ impl Stamped<'_> {
             Ok(vec![condition.ok_or_else(|| unusable(stamp))?])
         };
         self.stamps.iter().map(walk).collect()
-    }
-
-    /// Without a creation stamp, a new row may have no stamp at all. Gives the conditions for such
-    /// rows, if there are any and the service can filter for them.
-    async fn unstamped_rows(&self) -> Option<Vec<String>> {
-        if self.stamps.is_empty() || self.stamps.iter().any(|stamp| stamp.creation) {
-            return None;
-        }
-        let reader = &self.scanner.reader;
-        let conditions: Vec<String> = self
-            .stamps
-            .iter()
-            .map(|stamp| watermark::unset(&reader.source, stamp))
-            .collect::<Option<_>>()?;
-        let query = Query {
-            top: Some(1),
-            order: Vec::new(),
-            ..reader.query(&conditions)
-        };
-        let sample = reader
-            .page(query, Paging::Top, Persistence::Brief)
-            .await
-            .ok()?;
-        let is_empty = |(index, stamp): (usize, &Stamp)| {
-            watermark::read(stamp.form, sample.page.watched(0, index)) == Reading::Empty
-        };
-        let is_unstamped =
-            !sample.page.rows.is_empty() && self.stamps.iter().enumerate().all(is_empty);
-        is_unstamped.then_some(conditions)
     }
 
     /// A timestamp usually moves together with a change date, whose walk has then brought all its
@@ -197,7 +174,12 @@ struct Changes<'a> {
 
 impl Changes<'_> {
     fn note_stamps(&mut self, page: &Page, rows: &[usize]) {
-        for (index, stamp) in self.stamped.stamps.iter().enumerate() {
+        let stamps = self.stamped.stamps;
+        self.marks.has_unstamped_rows |= unstamped::may_occur(stamps)
+            && rows
+                .iter()
+                .any(|&row| unstamped::is_unstamped(stamps, page, row));
+        for (index, stamp) in stamps.iter().enumerate() {
             let mut highest = self.pass.highest.get(&stamp.property).copied();
             for &row in rows {
                 match watermark::read(stamp.form, page.watched(row, index)) {
@@ -246,7 +228,7 @@ impl Sink for Changes<'_> {
         }
         match self.stamped.children {
             None => self.stamped.outlet.emit(fetched, rows).await,
-            Some(_) if rows.is_empty() => Ok(()),
+
             Some(children) => {
                 let parents: Vec<Key> =
                     rows.iter().map(|&row| page.rows[row].key.clone()).collect();

@@ -42,11 +42,34 @@ pub fn read(form: StampForm, wire: Option<&str>) -> Reading {
 
 /// The filter for rows stamped at or after `bound`.
 pub fn since(source: &Source, stamp: &Stamp, bound: NaiveDateTime) -> Option<String> {
-    let (name, bound) = (
-        &stamp.property,
+    compare(
+        source,
+        stamp,
+        "ge",
         floor(stamp.form, bound.max(EARLIEST_BOUND)),
-    );
-    let digits = |format| condition(source, name, "ge", &bound.format(format).to_string());
+    )
+}
+
+/// The filter for rows whose stamp is empty, which SAP stores as null or as a very early date. The
+/// plain form asks only for null, and so has no `or`.
+pub fn unset(source: &Source, stamp: &Stamp, is_plain: bool) -> Option<String> {
+    let name = &stamp.property;
+    let early = || compare(source, stamp, "lt", EARLIEST_BOUND);
+    match stamp.form {
+        StampForm::DecimalTimestamp => condition(source, name, "eq", "0"),
+        StampForm::TextDate | StampForm::TextTimestamp if is_plain => {
+            condition(source, name, "eq", "")
+        }
+        StampForm::TextDate | StampForm::TextTimestamp => early(),
+        _ if !stamp.nullable => early(),
+        _ if is_plain => Some(format!("{name} eq null")),
+        _ => Some(format!("({name} eq null or {})", early()?)),
+    }
+}
+
+fn compare(source: &Source, stamp: &Stamp, operator: &str, time: NaiveDateTime) -> Option<String> {
+    let name = &stamp.property;
+    let digits = |format| condition(source, name, operator, &time.format(format).to_string());
     match stamp.form {
         StampForm::TextDate => digits("%Y%m%d"),
         StampForm::DecimalTimestamp | StampForm::TextTimestamp => digits("%Y%m%d%H%M%S"),
@@ -56,23 +79,10 @@ pub fn since(source: &Source, stamp: &Stamp, bound: NaiveDateTime) -> Option<Str
                 .iter()
                 .find(|property| property.name == *name)?;
             Some(format!(
-                "{name} ge {}",
-                time_literal(source.version, &property.edm_type, bound)?
+                "{name} {operator} {}",
+                time_literal(source.version, &property.edm_type, time)?
             ))
         }
-    }
-}
-
-/// The filter for rows whose stamp is empty, if it can be.
-pub fn unset(source: &Source, stamp: &Stamp) -> Option<String> {
-    match stamp.form {
-        StampForm::DecimalTimestamp => condition(source, &stamp.property, "eq", "0"),
-        StampForm::TextDate | StampForm::TextTimestamp => {
-            condition(source, &stamp.property, "eq", "")
-        }
-        _ => stamp
-            .nullable
-            .then(|| format!("{} eq null", stamp.property)),
     }
 }
 

@@ -11,9 +11,11 @@ pub use seek::condition;
 pub use trail::Position;
 
 use self::range::Shape;
+use self::seek::{Operator, Seek};
 use self::walk::{Tally, Walk};
 use super::gate::Gate;
 use super::{Distrust, Expect, Halt, Sink};
+use crate::error::ErrorKind;
 use crate::http::Persistence;
 use crate::odata::Query;
 use crate::sync::fetch::Reader;
@@ -32,9 +34,17 @@ pub async fn read(
         comparable_parts,
     };
     let is_whole = resume.is_none();
-    let first = Walk::new(reader, base, shape, resume)?
+    let first = match Walk::new(reader, base, shape, resume)?
         .run(expect, gate)
-        .await?;
+        .await
+    {
+        Err(Halt::Failed(error))
+            if error.kind() == ErrorKind::Dump && dumps_on_key_options(reader, base).await =>
+        {
+            return Err(Halt::Refused(error));
+        }
+        outcome => outcome?,
+    };
     if !is_whole || !has_more_rows(reader, base, &first).await {
         return Ok(());
     }
@@ -69,6 +79,40 @@ pub async fn read(
     Ok(())
 }
 
+/// Whether SAP serves the first key, but fails when asked for it by a filter, or to sort backwards.
+/// Gateway refuses some options with 500, which otherwise means a fault or a row that it cannot send.
+async fn dumps_on_key_options(reader: &Reader, base: &Query) -> bool {
+    let one = Query {
+        top: Some(1),
+        ..base.clone()
+    };
+    let ask = |query| reader.keys(query, Persistence::Brief);
+    let Some(key) = ask(one.clone()).await.ok().and_then(|mut keys| keys.pop()) else {
+        return false;
+    };
+    let mut filtered = one.clone();
+    filtered.filters.extend(
+        Seek {
+            key,
+            depth: 0,
+            operator: Operator::From,
+        }
+        .conditions(&reader.source)
+        .unwrap_or_default(),
+    );
+    let dumps = async |query| {
+        ask(query)
+            .await
+            .is_err_and(|error| error.kind() == ErrorKind::Dump)
+    };
+    dumps(filtered).await
+        || dumps(Query {
+            descending: true,
+            ..one
+        })
+        .await
+}
+
 /// Whether the set has more rows than a walk received. `$count` only raises the question, since
 /// services also count rows that they do not send; a row at the offset past the end answers it.
 async fn has_more_rows(reader: &Reader, base: &Query, tally: &Tally) -> bool {
@@ -96,6 +140,6 @@ async fn has_more_rows(reader: &Reader, base: &Query, tally: &Tally) -> bool {
         _ => reader
             .count(base, Persistence::Brief)
             .await
-            .is_ok_and(|count| count > tally.rows),
+            .map_or(tally.count.is_some(), |count| count > tally.rows),
     }
 }

@@ -18,6 +18,7 @@ const MOST_STRIKES: u32 = 5;
 const MOST_RESTARTS: u32 = 3;
 
 const FILTER_IGNORED: Distrust = Distrust("does not filter by key as asked");
+const ROWS_HIDDEN: Distrust = Distrust("hides rows when it sorts or filters by key");
 const ORDER_IGNORED: Distrust = Distrust("does not sort by key as asked");
 
 /// The shape of a key.
@@ -79,7 +80,7 @@ pub struct Range {
     is_order_probed: bool,
     /// A boundary in the first page, at which the range ends once the order is probed.
     met: Option<Key>,
-    /// Keys that SAP did not return when asked to start at them.
+    /// Keys that were received, and that a later reply should have held but did not.
     gone: HashSet<Key>,
     strikes: u32,
     steps_back: u32,
@@ -245,7 +246,21 @@ impl Range {
         if self.strikes > MOST_STRIKES {
             return Err(Distrust("names a last row that no page brings"));
         }
-        self.horizon = Some((scope, keys));
+        match self
+            .trail
+            .places(keys.get(..1).unwrap_or_default())
+            .pop()
+            .flatten()
+        {
+            // SAP calls a row the last that has others after it. Those must have been deleted since; if
+            // they come again, the service sorts only what it has already cut to a page.
+            Some(last) if last + 1 < self.trail.marks.len() => {
+                self.gone
+                    .extend(self.trail.marks.drain(last + 1..).map(|mark| mark.key));
+                (self.horizon, self.met) = (None, None);
+            }
+            _ => self.horizon = Some((scope, keys)),
+        }
         self.go_on()
     }
 
@@ -297,10 +312,10 @@ impl Range {
         }
         let strays = seek.is_some_and(|seek| !keys.iter().all(|key| seek.may_yield(key)));
         let returns = !self.gone.is_empty() && keys.iter().any(|key| self.gone.contains(key));
-        if strays || returns {
-            Err(FILTER_IGNORED)
-        } else {
-            Ok(())
+        match (strays, returns) {
+            (true, _) => Err(FILTER_IGNORED),
+            (_, true) => Err(ROWS_HIDDEN),
+            _ => Ok(()),
         }
     }
 

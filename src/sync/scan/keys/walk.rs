@@ -25,6 +25,9 @@ const LAST_KEYS: usize = 4;
 /// A first page that takes longer is probably full, so the rows are counted in order to split them.
 const SLOW_FIRST_PAGE: Duration = Duration::from_millis(100);
 
+/// How long a finished walk whose proof is weak waits for its count.
+const COUNT_PATIENCE: Duration = Duration::from_secs(10);
+
 /// What a finished walk received.
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -352,7 +355,7 @@ impl<'a> Walk<'a> {
     async fn finish(mut self, gate: &mut Gate<'_, impl Sink>) -> Tally {
         while self.counting == Counting::Asked
             && self.tally.is_weak()
-            && let Some(event) = self.pending.next().await
+            && let Ok(Some(event)) = tokio::time::timeout(COUNT_PATIENCE, self.pending.next()).await
         {
             if let Event::Count(count) = event {
                 self.take_count(count, gate);

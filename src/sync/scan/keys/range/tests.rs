@@ -64,7 +64,17 @@ fn a_deleted_anchor_costs_a_step_back_and_no_row() {
 fn an_anchor_that_only_the_filter_hides_is_noticed_when_it_comes_again() {
     assert_eq!(
         play(1, &["a b c d e f", "z y", "", "a b c d e f"]),
-        Err(FILTER_IGNORED)
+        Err(ROWS_HIDDEN)
+    );
+}
+
+#[test]
+fn a_last_key_inside_the_page_is_believed_only_if_the_rows_after_it_are_gone() {
+    let deleted = play(1, &["a b c d e f", "d c b a", "b c d", "d c b a"]);
+    assert_eq!(deleted, Ok((keys("a b c d e f"), Phase::Finished)));
+    assert_eq!(
+        play(1, &["a b c d e f", "d c b a", "b c d e x y"]),
+        Err(ROWS_HIDDEN)
     );
 }
 
