@@ -190,7 +190,7 @@ impl Error {
     }
 
     /// Whether the fault may go away, as opposed to a definite no.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         self.failure_type() == FailureType::TransientError
     }
 

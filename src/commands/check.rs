@@ -112,7 +112,7 @@ async fn try_service(client: &Client, discovery: &Discovery, service: &Service) 
         let Some(error) = trial(stream).await else {
             return Vec::new();
         };
-        if first_error.get_or_insert(error).is_passing() {
+        if first_error.get_or_insert(error).is_transient() {
             break;
         }
     }

@@ -16,7 +16,10 @@ pub async fn run(config: &Path, output: &Output) -> Result<()> {
         within_deadline(async { Ok(streams::discover(&client, &config, Scope::All).await) })
             .await?;
     // A catalog that lacks a service would make Airbyte drop its streams from the connection.
-    let mut failures = discovery.failures.into_iter().map(|failure| failure.error);
+    let mut failures = discovery
+        .failures
+        .iter()
+        .map(|failure| failure.error.clone());
     if let Some(first) = client.logon_failure().or_else(|| failures.next()) {
         return Err(failures
             .filter(|_| client.logon_failure().is_none())

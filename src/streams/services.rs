@@ -75,7 +75,7 @@ pub async fn load(client: &Client, config: &Config, scope: &Scope) -> (Vec<Servi
             Err(error) if may_skip && origin == Origin::Default && is_closed(&error) => {
                 warn!("The default service {namespace} is left out. {error}");
             }
-            Err(error) if may_skip && origin == Origin::Pattern && !error.is_passing() => {
+            Err(error) if may_skip && origin == Origin::Pattern && !error.is_transient() => {
                 warn!("The service {namespace}, which a pattern found, is left out. {error}");
             }
             Err(error) => failures.push(Failure::of_service(&namespace, error)),

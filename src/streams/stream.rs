@@ -61,6 +61,13 @@ pub struct Source {
     pub countable: bool,
 }
 
+impl Source {
+    /// The names of all its columns.
+    pub fn column_names(&self) -> Vec<String> {
+        self.properties.iter().map(|it| it.name.clone()).collect()
+    }
+}
+
 /// The best way to page that `$metadata` allows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Access {

@@ -17,7 +17,7 @@ pub use emitter::Figures;
 pub use sample::first_rows;
 
 use self::emitter::Emitter;
-use self::fetch::{Buffers, Gateway, Reader, Wanted};
+use self::fetch::{Buffers, Channel, Reader};
 use self::state::{Progress, State};
 use crate::airbyte::{
     AddedColumns, CURSOR, ConfiguredStream, DELETED_AT, Output, SyncMode, UPDATED_AT,
@@ -89,7 +89,7 @@ impl<'a> Replication<'a> {
             fingerprint,
             cursor,
         );
-        let gateway = Gateway {
+        let channel = Channel {
             client: self.client.clone(),
             meter,
             buffers: self.buffers.clone(),
@@ -104,11 +104,11 @@ impl<'a> Replication<'a> {
 
         match &stream.tracking {
             Tracking::Delta(delta) if is_incremental => {
-                delta::read(&gateway, stream, delta, &columns, &emitter, saved).await?
+                delta::read(&channel, stream, delta, &columns, &emitter, saved).await?
             }
             _ if is_incremental => {
                 stamps::read(
-                    &gateway,
+                    &channel,
                     stream,
                     &columns,
                     self.config.lookback,
@@ -118,15 +118,7 @@ impl<'a> Replication<'a> {
                 .await?
             }
             _ => {
-                let reader = Reader::new(
-                    &gateway,
-                    stream,
-                    &stream.source,
-                    Wanted {
-                        columns: &columns,
-                        watched: &[],
-                    },
-                );
+                let reader = Reader::of_columns(&channel, stream, &columns);
                 let sync_id = configured
                     .sync_id
                     .filter(|_| configured.mode == SyncMode::FullRefresh);
@@ -146,12 +138,7 @@ fn selected_columns(
     configured: &ConfiguredStream,
     is_incremental: bool,
 ) -> Vec<String> {
-    let all: Vec<String> = stream
-        .source
-        .properties
-        .iter()
-        .map(|property| property.name.clone())
-        .collect();
+    let all = stream.source.column_names();
     let Some(selected) = &configured.columns else {
         return all;
     };

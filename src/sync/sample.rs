@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::fetch::{Buffers, Gateway, Paging, Reader, Wanted};
+use super::fetch::{Buffers, Channel, Paging, Reader};
 use crate::error::{ErrorKind, Result};
 use crate::http::{Client, Persistence};
 use crate::odata::Query;
@@ -16,27 +16,13 @@ pub async fn first_rows(
     filter: Option<&str>,
     limit: usize,
 ) -> Result<Page> {
-    let gateway = Gateway {
+    let channel = Channel {
         client: client.clone(),
         meter: Arc::default(),
         buffers: Buffers::for_requests(1),
         concurrency: 1,
     };
-    let columns: Vec<String> = stream
-        .source
-        .properties
-        .iter()
-        .map(|p| p.name.clone())
-        .collect();
-    let reader = Reader::new(
-        &gateway,
-        stream,
-        &stream.source,
-        Wanted {
-            columns: &columns,
-            watched: &[],
-        },
-    );
+    let reader = Reader::of_columns(&channel, stream, &stream.source.column_names());
     let query = Query {
         top: Some(limit),
         ..reader.query(filter.map(str::to_owned).as_slice())

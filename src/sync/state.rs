@@ -99,7 +99,7 @@ pub fn fingerprint(config: &Config, stream: &Stream, columns: &[String]) -> Stri
         Tracking::Delta(_) => {
             let mut columns = columns.to_vec();
             columns.sort_unstable();
-            json!({"user": config.principal(), "columns": columns})
+            json!({"language": language, "user": config.principal(), "columns": columns})
         }
     };
     let meaning = json!([config.sap_client, rows(&stream.source), tracking]);

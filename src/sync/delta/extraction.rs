@@ -64,7 +64,7 @@ impl<'a> Extraction<'a> {
             return Ok(None);
         };
         let reply = reply.await.map_err(broken_off)?;
-        let client = &self.reader.gateway.client;
+        let client = &self.reader.channel.client;
         let guess = peek_next_link(reply.body()).and_then(|link| client.resolve(&url, &link).ok());
         let is_a_page = |link: &Url| *link != url && Token::of_delta_link(link).is_none();
         self.next = guess.filter(is_a_page).map(|link| self.request(link));

@@ -19,7 +19,7 @@ use self::token::Token;
 use self::unlisted::Unlisted;
 use super::Saved;
 use super::emitter::Emitter;
-use super::fetch::{Fetched, Gateway, Paging, Reader, Wanted};
+use super::fetch::{Channel, Fetched, Paging, Reader, Wanted};
 use super::state::Progress;
 use crate::error::{Error, ErrorKind, Result};
 use crate::streams::{Delta, Stream};
@@ -53,7 +53,7 @@ pub struct Load {
 
 /// Emits the initial load if there has been none, else the changes since `saved`.
 pub async fn read(
-    gateway: &Gateway,
+    channel: &Channel,
     stream: &Stream,
     helpers: &Delta,
     columns: &[String],
@@ -73,7 +73,7 @@ pub async fn read(
         .map(str::to_owned)
         .collect();
     let reader = Reader::new(
-        gateway,
+        channel,
         stream,
         &stream.source,
         Wanted {
@@ -84,7 +84,7 @@ pub async fn read(
     let consumer = Consumer {
         reader,
         markers,
-        queue: Queue { gateway, helpers },
+        queue: Queue { channel, helpers },
         emitter,
     };
     let Some(Saved {
@@ -96,7 +96,7 @@ pub async fn read(
     };
     match subscription {
         _ if !is_current => Err(lost(
-            "the system, user, filter, key or columns have changed since the subscription was opened",
+            "the system, user, language, filter, key or columns have changed since the subscription was opened",
         )),
         Subscription::At(token) => consumer.catch_up(token).await,
         Subscription::Loading(load) => {
@@ -223,7 +223,7 @@ impl Consumer<'_> {
 
     /// Reads deltas until one is new. Those before it are replays of what the destination may lack.
     async fn catch_up(&self, mut token: Token) -> Result<()> {
-        let mut unlisted = Unlisted::new(self.reader.gateway.client.sap_now());
+        let mut unlisted = Unlisted::new(self.reader.channel.client.sap_now());
         let newest = self.check(&token).await?;
 
         loop {
@@ -289,7 +289,7 @@ impl Consumer<'_> {
             return Err(lost("the subscription has been terminated"));
         }
         let tokens = self.queue.tokens().await?;
-        match tokens.loss(token, self.reader.gateway.client.sap_now()) {
+        match tokens.loss(token, self.reader.channel.client.sap_now()) {
             Some(cause) => Err(lost(cause)),
             None => Ok(tokens.newest().cloned()),
         }

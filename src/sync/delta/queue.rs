@@ -7,11 +7,11 @@ use super::token::{Listed, Token, Tokens};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{Reply, Request};
 use crate::streams::Delta;
-use crate::sync::fetch::{Gateway, LinkGuard};
+use crate::sync::fetch::{Channel, LinkGuard};
 
 /// A provider's helper set and function.
 pub struct Queue<'a> {
-    pub gateway: &'a Gateway,
+    pub channel: &'a Channel,
     pub helpers: &'a Delta,
 }
 
@@ -50,7 +50,7 @@ impl Queue<'_> {
             guard.admit(&url, !entries.is_empty())?;
             listed.extend(entries);
             next = link
-                .map(|link| self.gateway.client.resolve(&url, &link))
+                .map(|link| self.channel.client.resolve(&url, &link))
                 .transpose()?;
         }
         Ok(Tokens::new(listed))
@@ -73,9 +73,9 @@ impl Queue<'_> {
             };
             std::future::ready(answer.ok_or_else(fault))
         };
-        self.gateway
+        self.channel
             .client
-            .fetch(&self.gateway.meter, |_| Request::json(url.clone()), parse)
+            .fetch(&self.channel.meter, |_| Request::json(url.clone()), parse)
             .await
     }
 }

@@ -11,4 +11,4 @@ pub use buffers::{Buffers, Fetched};
 pub use link_guard::LinkGuard;
 pub use paging::Paging;
 pub use projection::Wanted;
-pub use reader::{Gateway, Reader, detached};
+pub use reader::{Channel, Reader, detached};

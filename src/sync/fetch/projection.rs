@@ -19,8 +19,8 @@ pub struct Wanted<'a> {
 /// A choice of properties, and the pages that come of it.
 pub struct Projection {
     pub plan: Plan,
-    select: Vec<String>,
-    insists_on_select: AtomicBool,
+    pub select: Vec<String>,
+    pub insists_on_select: AtomicBool,
     pub expand: Vec<String>,
     /// Pages without columns are small and are held across requests, so they stay out of the pool.
     pub pooled: bool,

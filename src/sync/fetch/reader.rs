@@ -18,7 +18,7 @@ const SMALL_REPLY_BYTES: usize = 32 * 1024;
 
 /// The way to SAP, for one stream.
 #[derive(Clone)]
-pub struct Gateway {
+pub struct Channel {
     pub client: Client,
     pub meter: Arc<Meter>,
     pub buffers: Buffers,
@@ -28,7 +28,7 @@ pub struct Gateway {
 /// Reads one collection. Clones share the page size.
 #[derive(Clone)]
 pub struct Reader {
-    pub gateway: Gateway,
+    pub channel: Channel,
     pub source: Arc<Source>,
     /// For log lines.
     pub name: Arc<str>,
@@ -55,14 +55,27 @@ async fn joined<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
 
 impl Reader {
     /// A reader of `source`, which is the stream's own or its parent's.
-    pub fn new(gateway: &Gateway, stream: &Stream, source: &Source, wanted: Wanted<'_>) -> Self {
+    pub fn new(channel: &Channel, stream: &Stream, source: &Source, wanted: Wanted<'_>) -> Self {
         Self {
-            gateway: gateway.clone(),
+            channel: channel.clone(),
             source: Arc::new(source.clone()),
             name: stream.name.as_str().into(),
             rows: Arc::new(Projection::new(stream, source, wanted)),
             keys: Arc::new(Projection::new(stream, source, Wanted::default())),
         }
+    }
+
+    /// A reader of these columns of a stream.
+    pub fn of_columns(channel: &Channel, stream: &Stream, columns: &[String]) -> Self {
+        Self::new(
+            channel,
+            stream,
+            &stream.source,
+            Wanted {
+                columns,
+                watched: &[],
+            },
+        )
     }
 
     /// A reader of the same rows' keys alone.
@@ -159,7 +172,7 @@ impl Reader {
         query: &Query,
         persistence: Persistence,
     ) -> impl Future<Output = Result<u64>> + Send + use<> {
-        let (gateway, countable) = (self.gateway.clone(), self.source.countable);
+        let (channel, countable) = (self.channel.clone(), self.source.countable);
         let request = Request {
             persistence,
             ..Request::text(query.count_url(&self.source.url))
@@ -177,9 +190,9 @@ impl Reader {
                     )
                 })
             };
-            gateway
+            channel
                 .client
-                .fetch(&gateway.meter, |_| request.clone(), parse)
+                .fetch(&channel.meter, |_| request.clone(), parse)
                 .await
         })
     }
@@ -187,7 +200,7 @@ impl Reader {
     /// Where a page's next link leads.
     pub fn next_link(&self, fetched: &Fetched) -> Result<Option<Url>> {
         let link = fetched.page.next_link.as_deref();
-        link.map(|link| self.gateway.client.resolve(&fetched.url, link))
+        link.map(|link| self.channel.client.resolve(&fetched.url, link))
             .transpose()
     }
 
@@ -200,7 +213,7 @@ impl Reader {
     ) -> impl Future<Output = Result<Fetched>> + Send + use<> {
         let (reader, request) = (self.clone(), paging.request(link, top));
         detached(async move {
-            let Gateway { client, meter, .. } = &reader.gateway;
+            let Channel { client, meter, .. } = &reader.channel;
             let fetched = client.fetch(
                 meter,
                 |_| request.clone(),
@@ -212,7 +225,7 @@ impl Reader {
 
     /// A reply that is yet to be converted, so that the caller can ask for the next meanwhile.
     pub fn reply(&self, request: Request) -> impl Future<Output = Result<Reply>> + Send + use<> {
-        let Gateway { client, meter, .. } = self.gateway.clone();
+        let Channel { client, meter, .. } = self.channel.clone();
         detached(async move {
             client
                 .fetch(&meter, |_| request.clone(), |reply| async { Ok(reply) })
@@ -224,7 +237,7 @@ impl Reader {
     pub async fn convert(&self, reply: Reply, top: usize) -> Result<Fetched> {
         let (mut buffer, mut lease) = (Vec::new(), None);
         if self.rows.pooled {
-            let leased = self.gateway.buffers.lease().await;
+            let leased = self.channel.buffers.lease().await;
             (buffer, lease) = (leased.0, Some(leased.1));
         }
         let (projection, is_small) = (self.rows.clone(), reply.body().len() < SMALL_REPLY_BYTES);
@@ -292,7 +305,7 @@ impl Reader {
                 ..paging.request(url, top)
             }
         };
-        let Gateway { client, meter, .. } = &self.gateway;
+        let Channel { client, meter, .. } = &self.channel;
         let mut fetched = client
             .fetch(meter, request, |reply| self.convert(reply, 0))
             .await?;
@@ -324,7 +337,7 @@ impl Reader {
 
     /// Completes the expanded collections that the server cut short.
     async fn fill_gaps(&self, mut fetched: Fetched) -> Result<Fetched> {
-        let Gateway { client, meter, .. } = &self.gateway;
+        let Channel { client, meter, .. } = &self.channel;
         let mut guard = LinkGuard::default();
         while let Some(gap) = fetched.page.gap() {
             let request = Request::json(client.resolve(&fetched.url, gap)?);

@@ -2,21 +2,23 @@
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::gate::{Occurrences, content_hash};
+use super::sieve::{Occurrences, content_hash};
 use crate::error::{Error, ErrorKind};
 use crate::record::Page;
-use crate::streams::Source;
 
-/// What tells a page's rows apart: the key, or without one the whole row.
-pub fn identities(source: &Source, page: &Page) -> Vec<u128> {
-    let identity = |row: usize| {
-        if source.key.is_empty() {
-            content_hash(page, row)
-        } else {
-            xxh3_128(page.rows[row].key.as_str().as_bytes())
-        }
-    };
-    (0..page.rows.len()).map(identity).collect()
+/// What tells a row from the others: its key, or without one all of it.
+pub fn identity(page: &Page, row: usize) -> u128 {
+    match page.rows[row].key.as_str() {
+        "" => content_hash(page, row),
+        key => xxh3_128(key.as_bytes()),
+    }
+}
+
+/// The identity of each row of a page.
+pub fn identities(page: &Page) -> Vec<u128> {
+    (0..page.rows.len())
+        .map(|row| identity(page, row))
+        .collect()
 }
 
 /// The distinct rows of one pass.

@@ -1,7 +1,7 @@
 //! The last fallback: the server's own next links, held against `$count`.
 
 use super::census::{Census, identities, shortfall};
-use super::gate::Gate;
+use super::sieve::Sieve;
 use super::{Halt, Proof, Sink};
 use crate::error::{Error, Result};
 use crate::http::Persistence;
@@ -16,7 +16,7 @@ const MOST_STALE_PAGES: u32 = 10;
 pub async fn read(
     reader: &Reader,
     base: &Query,
-    gate: &mut Gate<'_, impl Sink>,
+    sieve: &mut Sieve<'_, impl Sink>,
 ) -> Result<Proof, Halt> {
     let count = || async {
         reader
@@ -25,10 +25,10 @@ pub async fn read(
             .map_err(uncounted)
     };
     let mut before = count().await?;
-    gate.estimate(before);
+    sieve.estimate(before);
     let mut passes = 0;
     loop {
-        let (distinct, pages) = pass(reader, base, gate).await?;
+        let (distinct, pages) = pass(reader, base, sieve).await?;
         let after = count().await?;
         passes += 1;
         let is_enough = distinct >= before.min(after);
@@ -51,7 +51,7 @@ pub async fn read(
 async fn pass(
     reader: &Reader,
     base: &Query,
-    gate: &mut Gate<'_, impl Sink>,
+    sieve: &mut Sieve<'_, impl Sink>,
 ) -> Result<(u64, u32), Halt> {
     let (mut census, mut guard) = (Census::default(), LinkGuard::default());
     let mut fetched = reader
@@ -65,13 +65,13 @@ async fn pass(
             fetched.top,
             fetched.page.rows.len(),
         );
-        let has_new = census.add(&identities(&reader.source, &fetched.page));
+        let has_new = census.add(&identities(&fetched.page));
         stale_pages = if has_new {
             0
         } else {
             stale_pages + u32::from(rows > 0)
         };
-        gate.rows(fetched, (0..rows).collect()).await?;
+        sieve.rows(fetched, (0..rows).collect()).await?;
         let Some(link) = link.filter(|_| stale_pages <= MOST_STALE_PAGES) else {
             return Ok((census.distinct, pages));
         };

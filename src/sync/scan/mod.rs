@@ -4,17 +4,17 @@
 //! to the next where it finds the service wanting: keys, then offsets, then next links.
 
 mod census;
-mod gate;
 mod keys;
 mod links;
 mod offsets;
+mod sieve;
 
 use std::cell::{Cell, RefCell};
 
-pub use gate::content_hash;
+pub use census::identity;
 pub use keys::{Position, condition};
 
-use self::gate::Gate;
+use self::sieve::Sieve;
 use super::fetch::{Fetched, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::streams::Access;
@@ -116,14 +116,14 @@ impl Scanner {
         expect: Expect,
         sink: &mut impl Sink,
     ) -> Result<Proof> {
-        let (reader, mut gate) = (&self.reader, Gate::new(sink));
+        let (reader, mut sieve) = (&self.reader, Sieve::new(sink));
         let (mut access, mut is_sorted) = (self.access.borrow().clone(), self.is_sortable.get());
         loop {
             let mut base = reader.query(conditions);
             base.order.retain(|_| is_sorted);
             let is_by_key = matches!(access, Access::Keys { .. });
             if !is_by_key {
-                gate.start_over();
+                sieve.start_over();
             }
             let outcome = match access {
                 Access::Keys { comparable_parts } => keys::read(
@@ -132,12 +132,12 @@ impl Scanner {
                     comparable_parts,
                     resume.take(),
                     expect,
-                    &mut gate,
+                    &mut sieve,
                 )
                 .await
                 .map(|()| Proof::Complete),
-                Access::Offsets { .. } => offsets::read(reader, &base, &mut gate).await,
-                Access::Links { .. } | Access::Odp => links::read(reader, &base, &mut gate).await,
+                Access::Offsets { .. } => offsets::read(reader, &base, &mut sieve).await,
+                Access::Links { .. } | Access::Odp => links::read(reader, &base, &mut sieve).await,
             };
             let why = match outcome {
                 Ok(proof) => {
@@ -161,7 +161,7 @@ impl Scanner {
                 Err(Halt::Refused(error) | Halt::Failed(error)) => return Err(error),
             };
             access = if is_by_key {
-                gate.checkpoint(None);
+                sieve.checkpoint(None);
                 Access::Offsets { why }
             } else {
                 Access::Links { why }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::census::{Census, identities, shortfall};
-use super::gate::{Gate, Occurrences};
+use super::sieve::{Occurrences, Sieve};
 use super::{Distrust, Halt, Proof, Sink};
 use crate::http::Persistence;
 use crate::odata::Query;
@@ -19,16 +19,16 @@ const UNSTABLE: Distrust = Distrust("does not keep its rows in one order");
 pub async fn read(
     reader: &Reader,
     base: &Query,
-    gate: &mut Gate<'_, impl Sink>,
+    sieve: &mut Sieve<'_, impl Sink>,
 ) -> Result<Proof, Halt> {
     let count = || async { reader.count(base, Persistence::Brief).await.ok() };
     let mut before = count().await;
     if let Some(count) = before {
-        gate.estimate(count);
+        sieve.estimate(count);
     }
     let mut is_repeat = false;
     loop {
-        let (cursor, distinct) = pass(reader, base, None, gate).await?;
+        let (cursor, distinct) = pass(reader, base, None, sieve).await?;
         let listed = cursor.rows.len() as u64;
         let mut after = before;
         if before.is_some_and(|before| distinct < before) {
@@ -46,7 +46,7 @@ pub async fn read(
             && expected.is_none_or(|expected| listed >= expected)
         {
             // Rows that look alike are really several if the very same list comes a second time.
-            pass(reader, base, Some(&cursor.rows), gate).await?;
+            pass(reader, base, Some(&cursor.rows), sieve).await?;
             return Ok(proof);
         }
         match before.zip(after) {
@@ -71,7 +71,7 @@ async fn pass(
     reader: &Reader,
     base: &Query,
     script: Option<&[u128]>,
-    gate: &mut Gate<'_, impl Sink>,
+    sieve: &mut Sieve<'_, impl Sink>,
 ) -> Result<(Cursor, u64), Halt> {
     let (mut cursor, mut census, mut occurrences) =
         (Cursor::new(), Census::default(), Occurrences::default());
@@ -84,7 +84,7 @@ async fn pass(
             .page(query, Paging::Top, Persistence::Full)
             .await
             .map_err(Halt::from_request)?;
-        let page = identities(&reader.source, &fetched.page);
+        let page = identities(&fetched.page);
         let Taken { first_new, is_last } =
             cursor.take(&page, fetched.top, fetched.page.next_link.is_some())?;
         if census.add(&page[first_new..]) {
@@ -92,9 +92,9 @@ async fn pass(
         }
         let rows = (first_new..page.len()).collect();
         match script {
-            None => gate.rows(fetched, rows).await?,
+            None => sieve.rows(fetched, rows).await?,
             Some(script) if cursor.is_steady && script.starts_with(&cursor.rows) => {
-                gate.counted_rows(fetched, rows, &mut occurrences).await?;
+                sieve.counted_rows(fetched, rows, &mut occurrences).await?;
             }
             Some(_) => return Err(UNSTABLE.into()),
         }

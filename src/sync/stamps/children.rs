@@ -60,7 +60,7 @@ impl<'a> Children<'a> {
                 Lookup::Unusable
             });
         }
-        let concurrency = self.scanner.reader.gateway.concurrency;
+        let concurrency = self.scanner.reader.channel.concurrency;
         let mut batches = stream::iter(self.batches(parents))
             .map(|batch| self.read_batch(batch))
             .buffer_unordered(concurrency);

@@ -18,7 +18,7 @@ use self::outlet::Outlet;
 use self::pass::{Pass, PerStamp, Stamped};
 use super::Saved;
 use super::emitter::Emitter;
-use super::fetch::{Gateway, Reader, Wanted};
+use super::fetch::{Channel, Reader, Wanted};
 use super::scan::Scanner;
 use super::state::Progress;
 use crate::error::Result;
@@ -114,7 +114,7 @@ pub fn names(stamps: &[Stamp]) -> Vec<String> {
 
 /// Emits what has changed since `saved`.
 pub async fn read(
-    gateway: &Gateway,
+    channel: &Channel,
     stream: &Stream,
     columns: &[String],
     lookback: TimeDelta,
@@ -122,7 +122,7 @@ pub async fn read(
     saved: Option<Saved>,
 ) -> Result<()> {
     // Taken before the keys are walked, so that a row which is held back is newer than the pass.
-    let start = gateway.client.sap_now();
+    let start = channel.client.sap_now();
     let (mut stamps, parent) = match &stream.tracking {
         Tracking::Stamps(stamps) => (stamps.clone(), None),
         Tracking::Parent(parent) => (parent.stamps.clone(), Some(&parent.source)),
@@ -132,7 +132,7 @@ pub async fn read(
     stamps.sort_by_key(|stamp| (!watermark::is_date(stamp.form), stamp.property.clone()));
     let scanner = |source, columns, stamps| {
         Scanner::new(Reader::new(
-            gateway,
+            channel,
             stream,
             source,
             Wanted {

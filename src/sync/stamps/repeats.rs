@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::record::Page;
 use crate::streams::Stamp;
 use crate::sync::fetch::Fetched;
-use crate::sync::scan::{Sink, content_hash};
+use crate::sync::scan::{Sink, identity};
 
 /// Rows remembered in one pass. Past this, memory would grow with the table.
 const MOST_REMEMBERED: usize = 200_000;
@@ -77,15 +77,9 @@ impl<'a> Repeats<'a> {
 
     /// The row's key and stamps; without a key, all of it.
     fn version(&self, page: &Page, row: usize) -> u128 {
-        let key = page.rows[row].key.as_str();
-        let identity = if key.is_empty() {
-            content_hash(page, row)
-        } else {
-            xxh3_128_with_seed(key.as_bytes(), 0)
-        };
         let stamps =
             (0..self.stamps.len()).map(|index| page.watched(row, index).unwrap_or_default());
-        stamps.fold(identity, |hash, stamp| {
+        stamps.fold(identity(page, row), |hash, stamp| {
             hash ^ xxh3_128_with_seed(stamp.as_bytes(), hash as u64)
         })
     }

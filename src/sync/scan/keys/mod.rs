@@ -10,10 +10,10 @@ mod walk;
 pub use seek::condition;
 pub use trail::Position;
 
-use self::range::Shape;
+use self::range::KeyShape;
 use self::seek::{Operator, Seek};
 use self::walk::{Tally, Walk};
-use super::gate::Gate;
+use super::sieve::Sieve;
 use super::{Distrust, Expect, Halt, Sink};
 use crate::error::ErrorKind;
 use crate::http::Persistence;
@@ -27,15 +27,15 @@ pub async fn read(
     comparable_parts: usize,
     resume: Option<Position>,
     expect: Expect,
-    gate: &mut Gate<'_, impl Sink>,
+    sieve: &mut Sieve<'_, impl Sink>,
 ) -> Result<(), Halt> {
-    let shape = Shape {
+    let shape = KeyShape {
         parts: reader.source.key.len(),
         comparable_parts,
     };
     let is_whole = resume.is_none();
     let first = match Walk::new(reader, base, shape, resume)?
-        .run(expect, gate)
+        .run(expect, sieve)
         .await
     {
         Err(Halt::Failed(error))
@@ -56,16 +56,16 @@ pub async fn read(
         reader.name,
         first.rows
     );
-    gate.checkpoint(None);
-    let second = if gate.remembers_all() {
-        gate.start_over();
+    sieve.checkpoint(None);
+    let second = if sieve.remembers_all() {
+        sieve.start_over();
         Walk::new(reader, base, shape, None)?
-            .run(Expect::Many, gate)
+            .run(Expect::Many, sieve)
             .await?
     } else {
         let keys = reader.keys_only();
         Walk::new(&keys, base, shape, None)?
-            .run(Expect::Many, &mut Gate::new(&mut ()))
+            .run(Expect::Many, &mut Sieve::new(&mut ()))
             .await?
     };
     let is_beyond_churn = second

@@ -23,7 +23,7 @@ const ORDER_IGNORED: Distrust = Distrust("does not sort by key as asked");
 
 /// The shape of a key.
 #[derive(Clone, Copy, Debug)]
-pub struct Shape {
+pub struct KeyShape {
     pub parts: usize,
     pub comparable_parts: usize,
 }
@@ -66,7 +66,7 @@ pub struct Rows {
 /// One range's walk.
 #[derive(Debug)]
 pub struct Range {
-    shape: Shape,
+    shape: KeyShape,
     start: Option<Mark>,
     trail: Trail,
     phase: Phase,
@@ -89,7 +89,7 @@ pub struct Range {
 
 impl Range {
     /// A range that starts at a boundary, or else at the set's first row.
-    pub fn new(shape: Shape, page_size: usize, start: Option<Mark>) -> Self {
+    pub fn new(shape: KeyShape, page_size: usize, start: Option<Mark>) -> Self {
         Self {
             shape,
             is_order_probed: start.is_some(),
@@ -109,7 +109,7 @@ impl Range {
     }
 
     /// A range that goes on from a checkpoint.
-    pub fn resume(shape: Shape, page_size: usize, position: Position) -> Result<Self, Distrust> {
+    pub fn resume(shape: KeyShape, page_size: usize, position: Position) -> Result<Self, Distrust> {
         let mut range = Self {
             trail: position.into(),
             is_order_probed: true,
@@ -185,14 +185,13 @@ impl Range {
         self.check_plausible(&keys, seek.as_ref())?;
 
         let from = self.trail.marks.len() - overlap;
-        let (mut fresh, reached) =
-            match self.trail.seam_for(&self.phase, self.start.as_ref(), &keys) {
-                Seam::Holds { fresh, reached } => (fresh, reached),
-                Seam::Missing => return self.step_back(from).map(|()| Vec::new()),
-                Seam::Broken => {
-                    return Err(Distrust("does not continue where the last page ended"));
-                }
-            };
+        let (mut fresh, reached) = match self.seam(&keys) {
+            Seam::Holds { fresh, reached } => (fresh, reached),
+            Seam::Missing => return self.step_back(from).map(|()| Vec::new()),
+            Seam::Broken => {
+                return Err(Distrust("does not continue where the last page ended"));
+            }
+        };
         let size = keys.len();
         let is_cut = has_link || size == top;
         let may_be_capped = size == self.largest_page;
@@ -233,8 +232,7 @@ impl Range {
         let Phase::Close { scope } = self.phase else {
             return Ok(());
         };
-        let places: Vec<usize> = self.trail.places(&keys).into_iter().flatten().collect();
-        if !is_descending(&places) {
+        if !is_descending(&self.trail.places(&keys)) {
             return Err(ORDER_IGNORED);
         }
         if self.met.is_none() && self.trail.ends_with_reversed(&keys) {
@@ -246,12 +244,7 @@ impl Range {
         if self.strikes > MOST_STRIKES {
             return Err(Distrust("names a last row that no page brings"));
         }
-        match self
-            .trail
-            .places(keys.get(..1).unwrap_or_default())
-            .pop()
-            .flatten()
-        {
+        match keys.first().and_then(|key| self.trail.place(key)) {
             // SAP calls a row the last that has others after it. Those must have been deleted since; if
             // they come again, the service sorts only what it has already cut to a page.
             Some(last) if last + 1 < self.trail.marks.len() => {
@@ -287,6 +280,25 @@ impl Range {
         }
         (self.start, self.trail, self.horizon) = (None, Trail::default(), None);
         self.go_on()
+    }
+
+    /// Pages that do not overlap need no seam, as long as they start where they should.
+    fn seam(&self, page: &[Key]) -> Seam {
+        match (&self.phase, &self.start) {
+            (Phase::Overlap { anchor }, _) => self.trail.seam(*anchor, page),
+            (Phase::Enter, Some(start)) if page.first() != Some(&start.key) => Seam::Missing,
+            _ if page
+                .first()
+                .and_then(|first| self.trail.place(first))
+                .is_some() =>
+            {
+                Seam::Broken
+            }
+            _ => Seam::Holds {
+                fresh: (0..page.len()).collect(),
+                reached: true,
+            },
+        }
     }
 
     fn anchor(&self) -> Option<usize> {
@@ -355,11 +367,11 @@ impl Range {
         let (Some((probed_scope, keys)), Some(last)) = (&self.horizon, self.trail.last()) else {
             return false;
         };
-        let places = self.trail.places(keys);
-        let found: Vec<usize> = places.iter().flatten().copied().collect();
+        let found = self.trail.places(keys);
         *probed_scope == scope
-            && places.first().is_some_and(Option::is_some)
-            && keys[0].shared_parts(last) >= scope
+            && keys.first().is_some_and(|key| {
+                self.trail.place(key).is_some() && key.shared_parts(last) >= scope
+            })
             && found.len() >= keys.len().min(2)
             && is_descending(&found)
     }
@@ -369,27 +381,6 @@ impl Range {
         self.phase = scope
             .checked_sub(1)
             .map_or(Phase::Finished, |depth| Phase::Jump { depth });
-    }
-}
-
-impl Trail {
-    /// Pages that do not overlap need no seam, as long as they start where they should.
-    fn seam_for(&self, phase: &Phase, start: Option<&Mark>, page: &[Key]) -> Seam {
-        match (phase, start) {
-            (Phase::Overlap { anchor }, _) => self.seam(*anchor, page),
-            (Phase::Enter, Some(start)) if page.first() != Some(&start.key) => Seam::Missing,
-            _ if self
-                .places(page.get(..1).unwrap_or_default())
-                .iter()
-                .any(Option::is_some) =>
-            {
-                Seam::Broken
-            }
-            _ => Seam::Holds {
-                fresh: (0..page.len()).collect(),
-                reached: true,
-            },
-        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! A boundary is only a hint. The range before it must still meet it in a page of its own, so a
 //! wrong one costs time and never a row.
 
-use super::range::Shape;
+use super::range::KeyShape;
 use super::seek::{Operator, Seek};
 use super::trail::Mark;
 use crate::error::Result;
@@ -57,7 +57,7 @@ impl Splitter {
     /// Short ranges keep `$skip` shallow and checkpoints close. They shrink towards the end, so that
     /// all requests finish together. While fewer ranges are `open` than requests are allowed, they
     /// are one page long, since a shorter probe answers sooner.
-    pub fn next_length(&self, page: usize, shape: Shape, open: usize) -> Option<usize> {
+    pub fn next_length(&self, page: usize, shape: KeyShape, open: usize) -> Option<usize> {
         let pages = if open < self.concurrency { 1 } else { 2 };
         // The overlap and the boundary must fit into the last page too.
         let margin = page / 100 + fence(page, shape) + 8;
@@ -93,7 +93,7 @@ impl Splitter {
 }
 
 /// How many keys a probe asks for. For a composite key they should span a group's beginning.
-pub fn fence(page: usize, shape: Shape) -> usize {
+pub fn fence(page: usize, shape: KeyShape) -> usize {
     if shape.parts == 1 {
         1
     } else {
@@ -105,7 +105,7 @@ pub fn fence(page: usize, shape: Shape) -> usize {
 pub async fn find(
     reader: Reader,
     base: Query,
-    shape: Shape,
+    shape: KeyShape,
     from: Option<Seek>,
     skip: usize,
 ) -> Result<Option<Boundary>> {
@@ -162,7 +162,7 @@ pub async fn find(
 }
 
 /// Of consecutive keys, the one at which a filter on the fewest parts can start.
-fn shallowest(mut keys: Vec<Key>, shape: Shape) -> Option<(usize, Mark)> {
+fn shallowest(mut keys: Vec<Key>, shape: KeyShape) -> Option<(usize, Mark)> {
     let depths = keys
         .windows(2)
         .zip(1..)
@@ -188,7 +188,7 @@ mod tests {
     use super::*;
     use crate::sync::scan::keys::trail::tests::keys;
 
-    const ITEMS: Shape = Shape {
+    const ITEMS: KeyShape = KeyShape {
         parts: 2,
         comparable_parts: 2,
     };

@@ -143,11 +143,14 @@ impl Trail {
                 .all(|(key, mark)| *key == mark.key)
     }
 
-    /// Where each of these keys lies in the trail.
-    pub fn places(&self, keys: &[Key]) -> Vec<Option<usize>> {
-        keys.iter()
-            .map(|key| self.marks.iter().rposition(|mark| mark.key == *key))
-            .collect()
+    /// Where a key lies in the trail.
+    pub fn place(&self, key: &Key) -> Option<usize> {
+        self.marks.iter().rposition(|mark| mark.key == *key)
+    }
+
+    /// The places of those of these keys that are in the trail.
+    pub fn places(&self, keys: &[Key]) -> Vec<usize> {
+        keys.iter().filter_map(|key| self.place(key)).collect()
     }
 
     /// The trail's end, with enough rows to go on from `anchor`.

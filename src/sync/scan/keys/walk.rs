@@ -7,8 +7,8 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::chain::{Chain, Link};
-use super::range::{Phase, Range, Rows, Shape, Step};
+use super::chain::{Chain, Segment};
+use super::range::{KeyShape, Phase, Range, Rows, Step};
 use super::seek::Seek;
 use super::split::{self, Boundary, Distance, Splitter};
 use super::trail::Position;
@@ -17,7 +17,7 @@ use crate::http::Persistence;
 use crate::odata::Query;
 use crate::record::Key;
 use crate::sync::fetch::{Fetched, Paging, Reader, detached};
-use crate::sync::scan::gate::Gate;
+use crate::sync::scan::sieve::Sieve;
 use crate::sync::scan::{Expect, Halt, Sink};
 
 /// Keys in a descending probe. One or two could match by chance.
@@ -67,7 +67,7 @@ enum Counting {
 pub struct Walk<'a> {
     reader: &'a Reader,
     base: &'a Query,
-    shape: Shape,
+    shape: KeyShape,
     chain: Chain,
     splitter: Splitter,
     pending: FuturesUnordered<BoxFuture<'static, Event>>,
@@ -80,7 +80,7 @@ impl<'a> Walk<'a> {
     pub fn new(
         reader: &'a Reader,
         base: &'a Query,
-        shape: Shape,
+        shape: KeyShape,
         resume: Option<Position>,
     ) -> Result<Self, Halt> {
         // A count says nothing of how many rows are left after a checkpoint.
@@ -99,7 +99,7 @@ impl<'a> Walk<'a> {
             base,
             shape,
             chain: Chain::new(first),
-            splitter: Splitter::new(reader.gateway.concurrency),
+            splitter: Splitter::new(reader.channel.concurrency),
             pending: FuturesUnordered::new(),
             is_probing: false,
             counting,
@@ -110,7 +110,7 @@ impl<'a> Walk<'a> {
     pub async fn run(
         mut self,
         expect: Expect,
-        gate: &mut Gate<'_, impl Sink>,
+        sieve: &mut Sieve<'_, impl Sink>,
     ) -> Result<Tally, Halt> {
         self.send()?;
         match expect {
@@ -124,26 +124,26 @@ impl<'a> Walk<'a> {
         }
         let mut saved = None;
         while let Some(event) = self.pending.next().await {
-            let rows = self.take(event, gate)?;
+            let rows = self.take(event, sieve)?;
             self.chain.settle()?;
             // The next requests go out first, so that SAP works while the page is written.
             self.send()?;
             if let Some((fetched, fresh)) = rows {
-                gate.rows(fetched, fresh).await?;
+                sieve.rows(fetched, fresh).await?;
             }
             match self.chain.outcome() {
-                Some(Ok(())) => return Ok(self.finish(gate).await),
+                Some(Ok(())) => return Ok(self.finish(sieve).await),
                 Some(Err(error)) => return Err(Halt::from_request(error)),
                 None => {}
             }
             let position = self
                 .chain
-                .links
+                .segments
                 .front()
                 .and_then(|first| first.range.position());
             if position.is_some() && position != saved {
                 saved.clone_from(&position);
-                gate.checkpoint(position);
+                sieve.checkpoint(position);
             }
         }
         Err(Error::new(
@@ -156,7 +156,7 @@ impl<'a> Walk<'a> {
     fn take(
         &mut self,
         event: Event,
-        gate: &mut Gate<'_, impl Sink>,
+        sieve: &mut Sieve<'_, impl Sink>,
     ) -> Result<Option<(Fetched, Vec<usize>)>, Halt> {
         match event {
             Event::Rows(id, reply) => {
@@ -167,11 +167,11 @@ impl<'a> Walk<'a> {
             }
             Event::LastKeys(id, reply) => {
                 if let Some((index, keys)) = self.answered(id, reply) {
-                    self.chain.links[index].range.take_last_keys(keys)?;
+                    self.chain.segments[index].range.take_last_keys(keys)?;
                 }
             }
             Event::Boundary(origin, overlap, reply) => self.take_boundary(origin, overlap, reply),
-            Event::Count(count) => self.take_count(count, gate),
+            Event::Count(count) => self.take_count(count, sieve),
             Event::FirstPageIsSlow if self.tally.largest_page == 0 => self.count(),
             Event::FirstPageIsSlow => {}
         }
@@ -199,7 +199,7 @@ impl<'a> Walk<'a> {
                 has_link,
             },
         )?;
-        if index + 1 == self.chain.links.len() {
+        if index + 1 == self.chain.segments.len() {
             self.splitter.planned += fresh.len() as u64;
         }
         let tally = &mut self.tally;
@@ -228,7 +228,7 @@ impl<'a> Walk<'a> {
         // A range that has read on meanwhile may be past the boundary already.
         let Some(last) = self
             .chain
-            .links
+            .segments
             .back_mut()
             .filter(|last| (last.id, last.replies) == origin)
         else {
@@ -252,33 +252,39 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn take_count(&mut self, count: Option<u64>, gate: &mut Gate<'_, impl Sink>) {
+    fn take_count(&mut self, count: Option<u64>, sieve: &mut Sieve<'_, impl Sink>) {
         (self.counting, self.splitter.total, self.tally.count) = (Counting::Over, count, count);
         if let Some(count) = count {
-            gate.estimate(count);
+            sieve.estimate(count);
         }
     }
 
     /// Sends every request that can go now.
     fn send(&mut self) -> Result<(), Halt> {
         let is_last_held = self.split();
-        let concurrency = self.reader.gateway.concurrency;
-        let busy = self.chain.links.iter().filter(|link| link.is_busy).count();
-        let open = self.chain.links.len() - usize::from(is_last_held);
+        let concurrency = self.reader.channel.concurrency;
+        let busy = self
+            .chain
+            .segments
+            .iter()
+            .filter(|segment| segment.is_busy)
+            .count();
+        let open = self.chain.segments.len() - usize::from(is_last_held);
         let ready = self
             .chain
-            .links
+            .segments
             .iter_mut()
             .take(open)
-            .filter(|link| link.is_ready());
-        for link in ready.take(concurrency.saturating_sub(busy)) {
-            self.pending.extend(request(self.reader, self.base, link)?);
+            .filter(|segment| segment.is_ready());
+        for segment in ready.take(concurrency.saturating_sub(busy)) {
+            self.pending
+                .extend(request(self.reader, self.base, segment)?);
         }
         if self
             .chain
-            .links
+            .segments
             .iter()
-            .any(|link| matches!(link.range.phase(), Phase::Overlap { .. }))
+            .any(|segment| matches!(segment.range.phase(), Phase::Overlap { .. }))
         {
             self.count();
         }
@@ -290,12 +296,12 @@ impl<'a> Walk<'a> {
         let page = self.reader.page_size();
         let open = self
             .chain
-            .links
+            .segments
             .iter()
-            .filter(|link| link.range.step().is_some())
+            .filter(|segment| segment.range.step().is_some())
             .count();
         let (Some(last), Some(length)) = (
-            self.chain.links.back(),
+            self.chain.segments.back(),
             self.splitter.next_length(page, self.shape, open),
         ) else {
             return self.is_probing;
@@ -314,16 +320,16 @@ impl<'a> Walk<'a> {
             (None, _) | (Some(_), true) => return false,
             (Some(_), false) => overlap + length,
         };
-        let concurrency = self.reader.gateway.concurrency;
+        let concurrency = self.reader.channel.concurrency;
         let waiting = self
             .chain
-            .links
+            .segments
             .iter()
-            .filter(|link| link.is_ready() && link.replies == 0)
+            .filter(|segment| segment.is_ready() && segment.replies == 0)
             .count();
         if !self.is_probing
             && waiting <= 2 * concurrency
-            && self.chain.links.len() < 8 * concurrency
+            && self.chain.segments.len() < 8 * concurrency
         {
             self.is_probing = true;
             let origin = (last.id, last.replies);
@@ -352,13 +358,13 @@ impl<'a> Walk<'a> {
         }
     }
 
-    async fn finish(mut self, gate: &mut Gate<'_, impl Sink>) -> Tally {
+    async fn finish(mut self, sieve: &mut Sieve<'_, impl Sink>) -> Tally {
         while self.counting == Counting::Asked
             && self.tally.is_weak()
             && let Ok(Some(event)) = tokio::time::timeout(COUNT_PATIENCE, self.pending.next()).await
         {
             if let Event::Count(count) = event {
-                self.take_count(count, gate);
+                self.take_count(count, sieve);
             }
         }
         self.tally
@@ -369,7 +375,7 @@ impl<'a> Walk<'a> {
 fn request(
     reader: &Reader,
     base: &Query,
-    link: &mut Link,
+    segment: &mut Segment,
 ) -> Result<Option<BoxFuture<'static, Event>>, Halt> {
     let seeking = |seek: Option<Seek>| -> Result<Query, Halt> {
         let mut query = base.clone();
@@ -378,15 +384,16 @@ fn request(
         }
         Ok(query)
     };
-    let id = link.id;
-    link.is_busy = true;
-    if let (Phase::Jump { depth }, Some(distance)) = (link.range.phase(), &mut link.distance) {
+    let id = segment.id;
+    segment.is_busy = true;
+    if let (Phase::Jump { depth }, Some(distance)) = (segment.range.phase(), &mut segment.distance)
+    {
         distance.after_jump.take_if(|jump| jump == depth);
     }
-    Ok(match link.range.step() {
+    Ok(match segment.range.step() {
         Some(Step::Rows { seek, overlap }) => {
             // Up to the boundary itself, and a little more in case rows were inserted.
-            let top = match link.distance {
+            let top = match segment.distance {
                 Some(Distance {
                     after_jump: None,
                     rows,

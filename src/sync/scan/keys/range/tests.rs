@@ -4,7 +4,7 @@ use crate::sync::scan::keys::trail::tests::keys;
 /// Plays replies to a range with pages of six rows. Gives the rows emitted, and the phase reached.
 fn play(parts: usize, replies: &[&str]) -> Result<(Vec<Key>, Phase), Distrust> {
     let mut range = Range::new(
-        Shape {
+        KeyShape {
             parts,
             comparable_parts: parts,
         },

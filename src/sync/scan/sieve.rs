@@ -44,14 +44,14 @@ impl Occurrences {
 }
 
 /// The sink of one scan, and the rows that have been through.
-pub struct Gate<'a, S> {
+pub struct Sieve<'a, S> {
     sink: &'a mut S,
     emitted: Occurrences,
     /// The first walk's rows, until the read starts over.
     first_walk: Option<Vec<u128>>,
 }
 
-impl<'a, S: Sink> Gate<'a, S> {
+impl<'a, S: Sink> Sieve<'a, S> {
     pub fn new(sink: &'a mut S) -> Self {
         Self {
             sink,
