@@ -29,7 +29,7 @@ pub fn read(form: StampForm, wire: Option<&str>) -> Reading {
     };
     let time = match form {
         StampForm::Date | StampForm::DateTime { .. } | StampForm::DateTimeOffset { .. } => {
-            return parse_instant(wire).map_or(Reading::Empty, Reading::At);
+            Ok(parse_instant(wire).unwrap_or(NaiveDateTime::MIN))
         }
         _ if wire.bytes().all(|byte| b"0. ".contains(&byte)) => return Reading::Empty,
         StampForm::TextDate => NaiveDate::parse_from_str(wire, "%Y%m%d").map(NaiveDateTime::from),
@@ -37,7 +37,11 @@ pub fn read(form: StampForm, wire: Option<&str>) -> Reading {
             NaiveDateTime::parse_from_str(wire.trim(), "%Y%m%d%H%M%S%.f")
         }
     };
-    time.map_or(Reading::Foreign, Reading::At)
+    match time {
+        Ok(time) if time < EARLIEST_BOUND => Reading::Empty,
+        Ok(time) => Reading::At(time),
+        Err(_) => Reading::Foreign,
+    }
 }
 
 /// The filter for rows stamped at or after `bound`.
