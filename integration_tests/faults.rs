@@ -81,7 +81,7 @@ fn a_lasting_fault_fails_its_stream_alone_and_a_rerun_delivers_the_rest() {
     let other = Table::new("Other", [Property::alpha("Id", 4).key()]).with_rows([json!({"Id": 1})]);
     let (sap, connector) = serve([items(47, Quirks::default()), other], json!({}));
     let catalog = connector.catalog(&["Items", "Other"], "incremental");
-    fail_later_pages(&sap, Fault::RetryAfter(500, "0".into()), usize::MAX);
+    fail_later_pages(&sap, Fault::Status(500), usize::MAX);
     let failed = connector.read(&catalog, &Value::Null);
     let message = failed.failure("transient_error");
     for part in [

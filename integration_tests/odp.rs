@@ -306,7 +306,7 @@ fn an_interrupted_initial_load_is_made_up_for_deletes_included_or_fails() {
         pipeline.sap.on_request(|request, _| {
             request
                 .option("$skiptoken")
-                .map(|_| Fault::RetryAfter(503, "0".into()))
+                .map(|_| Fault::RetryAfter(503, "86400".into()))
         });
         let broken = pipeline.sync(&Value::Null);
         assert_eq!((broken.code, broken.records(SET).len()), (Some(1), 10));

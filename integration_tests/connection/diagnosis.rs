@@ -57,10 +57,10 @@ const CASES: &[Case] = &[
     ("Nothing was found at this path", "base_url", CONFIG, wrong_prefix),
     ("SAP refused the query", "transaction ", CONFIG, || set(json!({"stream_settings": [{"entity_set": "A_Product", "filter": "CreationDate eq 'x'"}]}))),
     ("A web page came in place of data", "base_url", TRANSIENT, || always(html(200, "<title>Welcome</title>"))),
-    ("asks for fewer requests", "max_requests_per_minute", TRANSIENT, || always(Fault::RetryAfter(429, "0".into()))),
-    ("SAP is busy or down for maintenance", "Try again later", TRANSIENT, || always(Fault::RetryAfter(503, "0".into()))),
+    ("asks for fewer requests", "max_requests_per_minute", TRANSIENT, || always(Fault::RetryAfter(429, "86400".into()))),
+    ("SAP is busy or down for maintenance", "Try again later", TRANSIENT, || always(Fault::RetryAfter(503, "86400".into()))),
     ("did not finish its reply within", "request_timeout_seconds", TRANSIENT, stalled),
-    ("SAP failed to answer the query", "ST22", TRANSIENT, || always(Fault::RetryAfter(500, "0".into()))),
+    ("SAP failed to answer the query", "ST22", TRANSIENT, || always(Fault::RetryAfter(500, "86400".into()))),
     ("SAP's reply is larger than the limit of 256 MB", "page_size", SYSTEM, || always(Fault::Oversized(257 << 20))),
 ];
 

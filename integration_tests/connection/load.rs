@@ -47,6 +47,17 @@ fn retry_after_pauses_every_stream() {
 }
 
 #[test]
+fn a_retry_after_of_zero_does_not_use_up_the_attempts_at_once() {
+    let sap = basic_sap();
+    let mut began = None;
+    sap.on_request(move |_, _| {
+        let lasted = began.get_or_insert_with(std::time::Instant::now).elapsed();
+        (lasted < Duration::from_secs(1)).then(|| Fault::RetryAfter(429, "0".into()))
+    });
+    assert_reads_all(&mut Connector::to(&sap, json!({})));
+}
+
+#[test]
 fn a_pause_of_a_day_ends_the_run_at_once_as_transient() {
     let sap = basic_sap();
     fail_later_pages(&sap, 1, Fault::RetryAfter(429, "86400".into()));

@@ -74,6 +74,27 @@ fn a_wrong_password_costs_one_request_in_every_command() {
 }
 
 #[test]
+fn a_logon_page_with_status_403_or_a_redirect_out_of_the_service_costs_one_request() {
+    for (fault, words) in [
+        (
+            html(403, "<title>Anmeldung fehlgeschlagen</title>"),
+            "refused the user or password",
+        ),
+        (
+            html(403, "<input type=\"password\">"),
+            "refused the user or password",
+        ),
+        (redirect("/sap/public/bc/icf/logon"), "redirecting"),
+    ] {
+        let sap = basic_sap();
+        sap.on_request(move |_, _| Some(fault.clone()));
+        let run = read(&mut Connector::to(&sap, json!({})));
+        assert!(run.failure("config_error").contains(words), "{words}");
+        assert_eq!(sap.counters().requests, 1, "{words}");
+    }
+}
+
+#[test]
 fn replies_from_in_front_of_the_logon_do_not_count_as_a_logon() {
     let sap = Simulator::start(system(Logon::Basic("USER".into(), "another".into())));
     let gateway = sap_simulator::Reply::json(

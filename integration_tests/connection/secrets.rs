@@ -72,7 +72,7 @@ fn secrets_that_a_server_repeats_are_masked() {
     }
     let replies: [Echo; 5] = [
         |text| Reply::json(400, error(text)),
-        |text| Reply::json(200, error(text)).header("retry-after", "0"),
+        |text| Reply::json(200, error(text)).header("retry-after", "86400"),
         |text| {
             Reply::json(
                 401,
@@ -89,7 +89,7 @@ fn secrets_that_a_server_repeats_are_masked() {
                 format!("<html><title>{escaped}</title></html>"),
             )
         },
-        |text| Reply::new(503, "text/plain", text).header("retry-after", "0"),
+        |text| Reply::new(503, "text/plain", text).header("retry-after", "86400"),
     ];
     let (basic, oauth) = (basic_sap(), Simulator::start(oauth_system()));
     let keyed = Simulator::start(system(Logon::ApiKey(API_KEY.into())));

@@ -36,11 +36,11 @@ impl Disturbance {
             }
             let jitter = (sync.jitter && one_in(&mut rng, 3))
                 .then(|| Fault::Delay(Duration::from_millis(pick(&mut rng, &[1, 2, 4, 8, 30]))));
-            // Where the count is needed, its own failure would cost half a minute of back-off.
+            // A refusal, since a needed count that dumps would cost half a minute of back-off.
             let count_fails = request.resource() == "$count"
                 && system.tables().any(|table| table.quirks.failing_count);
             let otherwise = if count_fails {
-                Some(Fault::RetryAfter(500, "0".to_owned()))
+                Some(Fault::Status(501))
             } else {
                 jitter
             };
@@ -127,7 +127,9 @@ fn next_fault(trouble: &mut Trouble, request: usize, rng: &mut Rng) -> Option<Fa
                 &[false_success, [400, 401, 403, 404].map(Fault::Status)].concat(),
             ))
         }
-        Trouble::Lasting(from) if request >= from => Some(busy(503)),
+        Trouble::Lasting(from) if request >= from => {
+            Some(Fault::RetryAfter(503, "86400".to_owned()))
+        }
         _ => None,
     }
 }

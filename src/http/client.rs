@@ -100,10 +100,8 @@ impl Client {
             }
             Err(failure) => {
                 let is_strained = match failure.error.kind() {
-                    ErrorKind::Unavailable => true,
-                    ErrorKind::Timeout | ErrorKind::Dump => {
-                        request.persistence == Persistence::Full
-                    }
+                    ErrorKind::Unavailable | ErrorKind::Timeout => true,
+                    ErrorKind::Dump => request.persistence == Persistence::Full,
                     _ => false,
                 };
                 if is_strained {

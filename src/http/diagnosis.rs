@@ -57,8 +57,8 @@ impl Head {
     /// Whether SAP no longer knows the session in our cookies.
     pub fn ends_session(&self, content: &Content) -> bool {
         let says_so = matches!(content, Content::Page(page) if page.mentions("session timed out"));
-        self.status == StatusCode::BAD_REQUEST
-            && (says_so || self.header("sap-err-id") == "ICMENOSESSION")
+        let ids = ["sap-err-id", "x-sap-icm-err-id"].map(|name| self.header(name));
+        self.status == StatusCode::BAD_REQUEST && (says_so || ids.contains(&"ICMENOSESSION"))
     }
 
     pub fn header(&self, name: &str) -> &str {
@@ -69,12 +69,14 @@ impl Head {
     }
 }
 
-/// The error for a reply that is not data. `refusal` is the message for refused credentials.
+/// The error for a reply that is not data. `refusal` is the message for refused credentials,
+/// and `is_untried` tells that no logon has succeeded yet.
 pub(super) fn diagnose(
     head: &Head,
     content: &Content,
     body: &[u8],
     refusal: &str,
+    is_untried: bool,
     redactor: &Redactor,
 ) -> Error {
     let code = match content {
@@ -101,6 +103,7 @@ pub(super) fn diagnose(
             ErrorKind::ServiceInactive,
             "The service's node is not active in SICF",
         ),
+        403 if is_untried && asks_for_logon => return logon(refusal),
         200..=299 if matches!(content, Content::Page(_)) => {
             let message = format!(
                 "A web page came in place of data: {said}. Check that base_url is the API's \

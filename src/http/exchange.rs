@@ -14,14 +14,14 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use super::{
-    Meter, Persistence, Request, Shared,
+    Meter, Request, Shared,
     body::{self, Body, Pool},
     clock::{self, SapClock},
     diagnosis::{self, Head},
     gate::{Gate, Hold},
     limiter::Limiter,
     oauth::{self, Token, TokenCache},
-    origin::Origin,
+    origin::{self, Origin},
     redact::Redactor,
     retry::{Failure, LONGEST_ASKED_WAIT},
     sap_error::Content,
@@ -34,8 +34,6 @@ use crate::{
 
 /// Each hop carries the password, and SAP locks a user at the fifth failed logon.
 const MOST_REDIRECTS: usize = 3;
-/// The deadline of an optional request.
-const BRIEF_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long all requests together may try a host that has never answered.
 const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(30);
 const TOKEN_TIMEOUT: Duration = Duration::from_secs(60);
@@ -88,10 +86,8 @@ impl Session {
 
     /// Gives the URL that answered with data, and the data. The caller holds a slot.
     pub async fn attempt(&self, request: &Request, meter: &Meter) -> Result<(Url, Body), Failure> {
-        let timeout = match request.persistence {
-            Persistence::Full => self.config.request_timeout,
-            Persistence::Brief => self.config.request_timeout.min(BRIEF_TIMEOUT),
-        };
+        // Also for a brief request: giving up sooner would free its slot while SAP still works on it.
+        let timeout = self.config.request_timeout;
         let mut url = self.origin.complete(&request.url)?;
         let mut turn = self.wait_for_turn(None).await?;
         let mut redirects = 0;
@@ -113,7 +109,10 @@ impl Session {
                     }));
                 }
             };
-            if redirects == MOST_REDIRECTS || !self.origin.holds(&target) {
+            // Until a logon has succeeded, a way out of the service most likely leads to a logon page.
+            let is_stray = !self.origin.holds(&target)
+                || (self.gate.is_untried() && !origin::is_same_service(&request.url, &target));
+            if is_stray || redirects == MOST_REDIRECTS {
                 return Err(
                     self.heed(diagnosis::stray_redirect(&url, &target, &self.redactor).into())
                 );
@@ -294,7 +293,8 @@ impl Session {
         is_alone: bool,
     ) -> Failure {
         let refusal = diagnosis::refusal(&self.config);
-        let error = diagnosis::diagnose(head, content, body, &refusal, &self.redactor);
+        let is_untried = self.gate.is_untried();
+        let error = diagnosis::diagnose(head, content, body, &refusal, is_untried, &self.redactor);
         if head.refuses_logon() && turn.token.as_ref().is_some_and(|token| token.refuse()) {
             self.gate.shake();
             let error = Error::new(
@@ -302,7 +302,7 @@ impl Session {
                 "SAP refused the OAuth token, so a new one is fetched.",
             );
             return Failure {
-                retry_after: Some(Duration::ZERO),
+                is_stale_token: true,
                 ..error.into()
             };
         }

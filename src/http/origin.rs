@@ -11,6 +11,9 @@ use crate::{
 /// ODP's function that ends a delta subscription, in full and as Gateway shortens it. It is a GET.
 const TERMINATORS: [&str; 2] = ["terminatedeltasfor", "tdeltfor"];
 
+/// Where SAP's own OData paths begin.
+const SAP_ROOT: &str = "/sap/opu/";
+
 /// The configured system: the only place where requests and their credentials go.
 pub(super) struct Origin {
     base: Url,
@@ -62,7 +65,7 @@ impl Origin {
     }
 
     /// Resolves a link in the reply to `request`. SAP often names its internal host and knows
-    /// nothing of a gateway's prefix, so only the link's own path and its query count.
+    /// nothing of a gateway that prefixes or renames its paths, so the request's way there is kept.
     pub fn resolve(&self, request: &Url, link: &str) -> Result<Url> {
         let target = (request.join(link).ok())
             .filter(|target| matches!(target.scheme(), "http" | "https"))
@@ -73,11 +76,15 @@ impl Origin {
                 )
             })?;
         let prefix = self.base.path();
-        let path = if repeats_path(request, link) {
+        let (root, requested) = split_at_resource(request.path());
+        let (linked_root, linked) = split_at_resource(target.path());
+        let path = if repeats_path(request, link) || decoded(linked) == decoded(requested) {
             request.path().to_owned()
+        } else if linked_root.contains(SAP_ROOT) && !root.contains(SAP_ROOT) {
+            format!("{root}{linked}")
         } else {
             let path = target.path();
-            let own = match path.find("/sap/opu/") {
+            let own = match path.find(SAP_ROOT) {
                 Some(start) => &path[start..],
                 None => path.strip_prefix(prefix).unwrap_or(path),
             };
@@ -94,6 +101,27 @@ impl Origin {
         url.set_query(query);
         url
     }
+}
+
+/// Whether `target` lies under the root of the service that `request` went to.
+pub(super) fn is_same_service(request: &Url, target: &Url) -> bool {
+    let (root, _) = split_at_resource(request.path());
+    decoded(target.path()).starts_with(&*decoded(root))
+}
+
+/// Splits a path into the service's root and the resource, which begins at the first segment with
+/// a key or parameters, as in `Orders('1')/to_Item`, or else is the last segment.
+fn split_at_resource(path: &str) -> (&str, &str) {
+    let mut start = 0;
+    for segment in path.split_inclusive('/') {
+        let name = decoded(segment);
+        // `/sap(…)/` holds session settings, not a key.
+        if !segment.ends_with('/') || (name.contains('(') && !name.starts_with("sap(")) {
+            break;
+        }
+        start += segment.len();
+    }
+    path.split_at(start)
 }
 
 /// Whether the link is relative to the service root and names the requested collection again, as
@@ -166,6 +194,21 @@ mod tests {
             "View(P=%27a b%27)/Set?$skiptoken=1",
         );
         assert_eq!(next.unwrap(), url("View(P='a%20b')/Set?$skiptoken=1"));
+    }
+
+    #[test]
+    fn links_keep_to_the_path_of_a_gateway_that_renames_the_service() {
+        let renamed = |rest| format!("https://sap.invalid/gw/v1/orders/{rest}");
+        for (request, link) in [
+            ("Items", "Items?$skiptoken=2"),
+            ("View(P='1')/Set", "View(P='1')/Set?$skiptoken=2"),
+            ("Orders", "Orders('1')/to_Item?$skiptoken=2"),
+            ("Orders('1')/to_Item", "Orders('a/2')/to_Item?$skiptoken=2"),
+        ] {
+            let own = format!("http://internal.invalid/sap/opu/odata/sap/Z_SRV/{link}");
+            let next = origin().resolve(&renamed(request).parse().unwrap(), &own);
+            assert_eq!(next.unwrap().as_str(), renamed(link));
+        }
     }
 
     #[test]

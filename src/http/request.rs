@@ -27,7 +27,7 @@ pub enum Accept {
 pub enum Persistence {
     #[default]
     Full,
-    /// For a request that the caller can do without: two quick, quiet attempts.
+    /// For a request that the caller can do without: two quiet attempts, and none after a time-out.
     Brief,
 }
 

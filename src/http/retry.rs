@@ -13,7 +13,7 @@ const LAST_BUSY_WAIT: u64 = 30_000;
 const FIRST_CONTACT_WAITS: usize = 3;
 /// The most that one request waits on `Retry-After`. Beyond it, Airbyte's next attempt is better.
 pub(super) const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(15 * 60);
-/// Bounds the attempts that use up no wait: those with a smaller page or after `Retry-After`.
+/// Bounds the attempts that use up no wait: those with a smaller page or after a long `Retry-After`.
 const MOST_ATTEMPTS: u32 = 25;
 /// Time-outs of one and the same request.
 const MOST_STALLS: u32 = 3;
@@ -27,6 +27,8 @@ pub(super) struct Failure {
     pub retry_after: Option<Duration>,
     /// No connection could be made, and SAP has not answered once in this run.
     pub is_first_contact: bool,
+    /// SAP refused an OAuth token that a new one may replace at once.
+    pub is_stale_token: bool,
     /// From the request's start to its failure.
     pub took: Duration,
 }
@@ -37,6 +39,7 @@ impl From<Error> for Failure {
             error,
             retry_after: None,
             is_first_contact: false,
+            is_stale_token: false,
             took: Duration::ZERO,
         }
     }
@@ -69,6 +72,8 @@ impl Budget {
             u32::from(kind == ErrorKind::Timeout && failure.took >= timeout && !is_changed);
         let most_attempts = match persistence {
             Persistence::Full => MOST_ATTEMPTS,
+            // SAP may still be working on it.
+            Persistence::Brief if kind == ErrorKind::Timeout => 1,
             Persistence::Brief => 2,
         };
         if !failure.error.is_retryable()
@@ -78,11 +83,25 @@ impl Budget {
         {
             return None;
         }
-        if let Some(asked) = failure.retry_after {
-            self.asked_waits = self.asked_waits.saturating_add(asked);
-            return (self.asked_waits <= LONGEST_ASKED_WAIT).then_some(asked);
+        if failure.is_stale_token {
+            return Some(Duration::ZERO);
         }
-        let wait = match kind {
+        let step = self.back_off(failure, is_changed);
+        let Some(asked) = failure.retry_after else {
+            return step;
+        };
+        self.asked_waits = self.asked_waits.saturating_add(asked);
+        match step {
+            _ if self.asked_waits > LONGEST_ASKED_WAIT => None,
+            Some(step) => Some(step.max(asked)),
+            // Only a wait as long as any of our own earns further attempts.
+            None => (asked >= Duration::from_millis(LAST_BUSY_WAIT)).then_some(asked),
+        }
+    }
+
+    /// Takes the next of our own waits, if one is left.
+    fn back_off(&mut self, failure: &Failure, is_changed: bool) -> Option<Duration> {
+        let wait = match failure.error.kind() {
             _ if is_changed => WAITS[0],
             ErrorKind::Oversized => return None,
             _ if failure.is_first_contact && self.waits >= FIRST_CONTACT_WAITS => return None,
@@ -136,12 +155,14 @@ mod tests {
     }
 
     #[test]
-    fn retry_after_is_obeyed_up_to_a_quarter_of_an_hour() {
+    fn retry_after_lengthens_the_waits_up_to_a_quarter_of_an_hour_and_never_shortens_them() {
         let asking = |seconds| Failure {
             retry_after: Some(Duration::from_secs(seconds)),
             ..failure(ErrorKind::Unavailable)
         };
-        assert_eq!(full_cost(&asking(0)), (25, 0));
+        assert_eq!(full_cost(&asking(0)), (8, 60));
+        assert_eq!(full_cost(&asking(5)), (8, 76));
+        assert_eq!(full_cost(&asking(60)), (16, 900));
         assert_eq!(full_cost(&asking(300)), (4, 900));
         assert_eq!(full_cost(&asking(u64::MAX)), (1, 0));
     }
@@ -158,6 +179,14 @@ mod tests {
         };
         assert_eq!(cost(&stall, true, Persistence::Full), (6, 0));
         assert_eq!(full_cost(&stall), (3, 0));
+    }
+
+    #[test]
+    fn an_optional_request_that_timed_out_is_not_sent_again() {
+        for is_changed in [false, true] {
+            let timeout = failure(ErrorKind::Timeout);
+            assert_eq!(cost(&timeout, is_changed, Persistence::Brief), (1, 0));
+        }
     }
 
     #[test]

@@ -216,11 +216,10 @@ fn form(field: &Field) -> Option<StampForm> {
 /// Its values would all be midnight, and a bound later in the day would pass over that day's changes.
 fn may_hold_days(field: &Field) -> bool {
     let name = plain(field.name());
-    let names_a_moment = ["time", "tme", "stamp", "utc"]
+    // Only the unit after the event counts: `TimeSheetLastChangeDate` is a date.
+    let names_a_moment = EVENTS
         .iter()
-        .any(|it| name.contains(it))
-        || EVENTS
-            .iter()
-            .any(|(word, _)| name.strip_suffix("at").is_some_and(|it| it.ends_with(word)));
+        .filter_map(|(word, _)| name.rsplit_once(word))
+        .any(|(_, unit)| !unit.is_empty() && MOMENTS.contains(&unit));
     !names_a_moment
 }

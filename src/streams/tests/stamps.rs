@@ -97,6 +97,20 @@ fn a_stamp_is_known_by_its_name_and_takes_its_form_from_its_type() {
 }
 
 #[test]
+fn a_word_for_time_elsewhere_in_the_name_does_not_turn_days_into_moments() {
+    for (set, name) in [
+        ("A_TimeSheet", "TimeSheetLastChangeDate"),
+        ("A_TimeSheet", "LastChangeDateTimeSheet"),
+        ("A_Department", "DepartmentLastChangeDate"),
+        ("A_Department", "DepartmentLastChanged"),
+    ] {
+        let found = stamps(set, &["*OrderId:String", &format!("{name}:DateTime")], &[]);
+        let forms: Vec<_> = found.iter().map(|it| it.form).collect();
+        assert_eq!(forms, [StampForm::Date], "{name}");
+    }
+}
+
+#[test]
 fn an_annotation_makes_a_stamp_of_any_name() {
     let members = [
         "Touched:DateTimeOffset",
