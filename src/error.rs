@@ -46,11 +46,13 @@ pub enum ErrorKind {
 
 /// How Airbyte treats a failure: it does not retry a job after a config error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
 pub enum FailureType {
-    ConfigError,
-    TransientError,
-    SystemError,
+    #[serde(rename = "config_error")]
+    Config,
+    #[serde(rename = "transient_error")]
+    Transient,
+    #[serde(rename = "system_error")]
+    System,
 }
 
 /// Whether a failed request is worth another attempt.
@@ -67,20 +69,20 @@ struct Policy(FailureType, Retry, Option<&'static str>);
 impl ErrorKind {
     /// Kinds without a remedy here have many causes, so their messages bring their own.
     fn policy(self) -> Policy {
-        use FailureType::{ConfigError, SystemError, TransientError};
+        use FailureType::{Config, System, Transient};
         match self {
-            Self::Config | Self::Logon | Self::Tls => Policy(ConfigError, Retry::Never, None),
-            Self::NotAuthorised => Policy(ConfigError, Retry::Never, Some(GRANT_ACCESS)),
-            Self::ServiceInactive => Policy(ConfigError, Retry::Never, Some(ACTIVATE_SERVICE)),
-            Self::NotFound => Policy(ConfigError, Retry::Never, Some(CHECK_PATH)),
-            Self::Refused => Policy(ConfigError, Retry::Never, Some(CHECK_QUERY)),
-            Self::Unreachable | Self::BadReply => Policy(TransientError, Retry::Same, None),
-            Self::Unavailable => Policy(TransientError, Retry::Same, Some(EASE_LOAD)),
-            Self::Timeout => Policy(TransientError, Retry::Smaller, Some(ASK_FOR_LESS)),
-            Self::Dump => Policy(TransientError, Retry::Smaller, Some(READ_DUMP)),
-            Self::Oversized => Policy(SystemError, Retry::Smaller, Some(SHRINK_REPLY)),
-            Self::Unproven | Self::Interrupted => Policy(TransientError, Retry::Never, None),
-            Self::Data | Self::Internal => Policy(SystemError, Retry::Never, None),
+            Self::Config | Self::Logon | Self::Tls => Policy(Config, Retry::Never, None),
+            Self::NotAuthorised => Policy(Config, Retry::Never, Some(GRANT_ACCESS)),
+            Self::ServiceInactive => Policy(Config, Retry::Never, Some(ACTIVATE_SERVICE)),
+            Self::NotFound => Policy(Config, Retry::Never, Some(CHECK_PATH)),
+            Self::Refused => Policy(Config, Retry::Never, Some(CHECK_QUERY)),
+            Self::Unreachable | Self::BadReply => Policy(Transient, Retry::Same, None),
+            Self::Unavailable => Policy(Transient, Retry::Same, Some(EASE_LOAD)),
+            Self::Timeout => Policy(Transient, Retry::Smaller, Some(ASK_FOR_LESS)),
+            Self::Dump => Policy(Transient, Retry::Smaller, Some(READ_DUMP)),
+            Self::Oversized => Policy(System, Retry::Smaller, Some(SHRINK_REPLY)),
+            Self::Unproven | Self::Interrupted => Policy(Transient, Retry::Never, None),
+            Self::Data | Self::Internal => Policy(System, Retry::Never, None),
         }
     }
 }
@@ -191,7 +193,7 @@ impl Error {
 
     /// Whether the fault may go away, as opposed to a definite no.
     pub fn is_transient(&self) -> bool {
-        self.failure_type() == FailureType::TransientError
+        self.failure_type() == FailureType::Transient
     }
 
     /// Whether the request that failed is worth another attempt.
@@ -216,3 +218,12 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(cause: tokio::task::JoinError) -> Self {
+        Self::new(
+            ErrorKind::Internal,
+            format!("The connector failed: {cause}. Please report this."),
+        )
+    }
+}

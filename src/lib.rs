@@ -3,9 +3,11 @@
 pub mod airbyte;
 pub mod commands;
 pub mod config;
-pub mod error;
-pub mod http;
-pub mod odata;
-pub mod record;
-pub mod streams;
-pub mod sync;
+mod error;
+mod http;
+mod odata;
+mod record;
+mod shared;
+mod streams;
+mod sync;
+mod terminal;

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::line::to_line;
 use crate::error::Error;
 
 /// A stream's name and namespace, as the catalog gives them.
@@ -73,7 +74,7 @@ impl Message {
             if index > 0 {
                 text.push(',');
             }
-            text.push_str(&Self::of(&stream).0);
+            text.push_str(&to_line(&stream));
         }
         Self(text + "]}}")
     }
@@ -122,18 +123,7 @@ impl Message {
     }
 
     pub(super) fn of(message: &impl Serialize) -> Self {
-        let mut text = serde_json::to_string(message).expect("messages have only text keys");
-        // JSON allows these in a string, but some readers split lines at them.
-        for (separator, escape) in [
-            ('\u{85}', "\\u0085"),
-            ('\u{2028}', "\\u2028"),
-            ('\u{2029}', "\\u2029"),
-        ] {
-            if text.contains(separator) {
-                text = text.replace(separator, escape);
-            }
-        }
-        Self(text)
+        Self(to_line(message))
     }
 
     fn trace(kind: &str, field: &str, body: Value) -> Self {

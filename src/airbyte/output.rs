@@ -1,4 +1,4 @@
-//! The one writer of stdout. It keeps messages in order and counts each stream's records.
+//! The one writer of Airbyte messages. It keeps messages in order and counts each stream's records.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -7,7 +7,7 @@ use chrono::Utc;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::input::state_body;
+use super::state::state_body;
 use super::{Message, Records, SavedStates, StreamId};
 use crate::error::{Error, ErrorKind, Result};
 

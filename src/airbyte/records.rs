@@ -7,6 +7,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::json;
 
 use super::StreamId;
+use super::line::to_line;
 
 /// The cursor of every incremental stream: it rises over all records and runs.
 pub const CURSOR: &str = "_ab_cdc_cursor";
@@ -93,10 +94,10 @@ impl Envelope {
         let namespace = stream
             .namespace
             .as_ref()
-            .map(|n| format!(r#""namespace":{},"#, json!(n)));
+            .map(|n| format!(r#""namespace":{},"#, to_line(n)));
         let head = format!(
             r#"{{"type":"RECORD","record":{{"stream":{},{}"data":{{"#,
-            json!(stream.name),
+            to_line(&stream.name),
             namespace.unwrap_or_default(),
         );
         let time = json!(now.to_rfc3339_opts(SecondsFormat::Micros, true));
@@ -127,7 +128,7 @@ impl Envelope {
         if !record.nulled.is_empty() {
             let change = |field| json!({"field": field, "change": "NULLED", "reason": "SOURCE_SERIALIZATION_ERROR"});
             let changes: Vec<_> = record.nulled.iter().map(change).collect();
-            write!(line, r#","meta":{}"#, json!({"changes": changes}))?;
+            write!(line, r#","meta":{}"#, to_line(&json!({"changes": changes})))?;
         }
         line.extend_from_slice(b"}}\n");
         Ok(())
@@ -175,5 +176,28 @@ mod tests {
         {"type":"RECORD","record":{"stream":"a\"b","namespace":"S","data":{"A":null,"_ab_cdc_updated_at":"1970-01-01T00:00:01.000000Z","_ab_cdc_deleted_at":null,"_ab_cdc_cursor":7},"emitted_at":1000,"meta":{"changes":[{"field":"A","change":"NULLED","reason":"SOURCE_SERIALIZATION_ERROR"}]}}}
         {"type":"RECORD","record":{"stream":"a\"b","namespace":"S","data":{"_ab_cdc_updated_at":"1970-01-01T00:00:01.000000Z","_ab_cdc_deleted_at":"1970-01-01T00:00:01.000000Z","_ab_cdc_cursor":8},"emitted_at":1000}}
         "#);
+    }
+
+    #[test]
+    fn no_name_can_break_a_line() {
+        let name = "a\u{85}b\u{2028}c\u{2029}";
+        let stream = StreamId {
+            name: name.into(),
+            namespace: Some(name.into()),
+        };
+        let records = Records {
+            bytes: Box::new(""),
+            records: vec![Record {
+                fields: 0..0,
+                nulled: vec![name.into()],
+                deleted: false,
+            }],
+            added: AddedColumns::None,
+            first_cursor: 0,
+        };
+        let mut line = Vec::new();
+        records.write(&stream, Utc::now(), &mut line).unwrap();
+        let line = String::from_utf8(line).unwrap();
+        assert_eq!(line.matches(r"a\u0085b\u2028c\u2029").count(), 3, "{line}");
     }
 }

@@ -15,6 +15,8 @@ use crate::sync::first_rows;
 /// Sets of one service that are tried before it counts as unreadable. Many have sets that exist
 /// only for a user interface, or that the user need not be allowed to read.
 const SETS_TRIED: usize = 3;
+/// Sets whose reason for being left out is told when no stream remains.
+const REASONS_SHOWN: usize = 3;
 
 pub async fn run(config: &Path, output: &Output) {
     let outcome = within_deadline(check(config))
@@ -60,7 +62,7 @@ async fn check(config: &Path) -> Result<Result<String, Vec<Error>>> {
             discovery
                 .left_out
                 .iter()
-                .take(SETS_TRIED)
+                .take(REASONS_SHOWN)
                 .map(|set| set.to_error()),
         );
         errors.insert(

@@ -10,6 +10,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::airbyte::{LogLevel, Message, Output, StreamId};
 use crate::error::Error;
+use crate::terminal::is_obeyed;
 
 /// Who reads stdout.
 #[derive(Clone)]
@@ -62,7 +63,7 @@ impl Console {
     pub fn show(&self, line: &str) {
         let printable: String = line
             .chars()
-            .map(|c| if c.is_control() && c != '\n' { ' ' } else { c })
+            .map(|c| if is_obeyed(c) && c != '\n' { ' ' } else { c })
             .collect();
         // Nothing is left to tell if stderr is closed.
         let write = || writeln!(std::io::stderr(), "{printable}").ok();

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind as IoErrorKind, Write};
 use ::console::{Alignment, Term, measure_text_width, pad_str, truncate_str};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::terminal::is_obeyed;
 
 const GAP: &str = "  ";
 
@@ -83,9 +84,7 @@ fn padded(column: &Column, cell_width: usize) -> Vec<String> {
 fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-        {
+        if is_obeyed(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

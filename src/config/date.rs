@@ -10,20 +10,28 @@ const DATES: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%Y%m%d"];
 const TIMES: [&str; 2] = ["%H:%M:%S%.f", "%H:%M"];
 
 /// A date, perhaps with a time, perhaps with an offset. No offset means UTC.
-pub(super) fn instant(typed: &str, field: &str) -> Result<DateTime<Utc>> {
+pub fn parse_date(typed: &str) -> Option<DateTime<Utc>> {
     let text = typed.to_ascii_uppercase();
+    // Without separators, 2025111 could be in January or in November.
+    if matches!(text.bytes().take_while(u8::is_ascii_digit).count(), 5..=7) {
+        return None;
+    }
     DATES
         .iter()
         .filter_map(|format| NaiveDate::parse_and_remainder(&text, format).ok())
         .filter(|(date, _)| (1000..=9999).contains(&date.year()))
         .find_map(|(date, rest)| at_time(date, rest))
-        .ok_or_else(|| {
-            invalid(
-                field,
-                "must be a real date with the year first, such as 2024-01-31 or \
-                 2024-01-31T06:00:00Z, so that day and month cannot be mixed up.",
-            )
-        })
+}
+
+/// The date in the config's `field`.
+pub(super) fn instant(typed: &str, field: &str) -> Result<DateTime<Utc>> {
+    parse_date(typed).ok_or_else(|| {
+        invalid(
+            field,
+            "must be a real date with the year first, such as 2024-01-31 or \
+             2024-01-31T06:00:00Z, so that day and month cannot be mixed up.",
+        )
+    })
 }
 
 fn at_time(date: NaiveDate, text: &str) -> Option<DateTime<Utc>> {

@@ -7,6 +7,7 @@ mod file;
 mod form;
 mod network;
 mod pem;
+mod spec;
 mod suggest;
 #[cfg(test)]
 mod tests;
@@ -25,10 +26,12 @@ use self::{
 pub use self::{
     address::ServiceRef,
     credentials::{Credentials, OAuthClient},
+    date::parse_date,
     file::read_json,
-    form::{ClientAuthentication, Parameter, spec},
-    network::Network,
+    form::{ClientAuthentication, Parameter},
+    network::{Network, environment_proxies},
     pem::ClientIdentity,
+    spec::spec,
     suggest::{did_you_mean, nearest},
 };
 use crate::error::{Error, ErrorKind, Result};

@@ -32,6 +32,8 @@ const RESERVED_HEADERS: [&str; 13] = [
     "x-http-method-override",
 ];
 
+const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
+
 /// Trust, proxy and extra headers.
 #[derive(Clone)]
 pub struct Network {
@@ -78,6 +80,19 @@ impl Network {
             _ => Ok(()),
         }
     }
+}
+
+/// The proxies that the environment names, whose passwords are secrets too.
+pub fn environment_proxies() -> impl Iterator<Item = Url> {
+    PROXY_VARIABLES
+        .into_iter()
+        .flat_map(|name| [name.to_owned(), name.to_lowercase()])
+        .filter_map(|name| std::env::var(name).ok())
+        .filter_map(|proxy| {
+            format!("http://{}", proxy.rsplit("://").next()?)
+                .parse()
+                .ok()
+        })
 }
 
 fn proxy(typed: &str) -> Result<Url> {

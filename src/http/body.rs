@@ -5,8 +5,8 @@ use std::{io::Read, ops::Deref, sync::Arc};
 use flate2::bufread::MultiGzDecoder;
 use reqwest::{Response, header::CONTENT_ENCODING};
 
-use super::Shared;
 use crate::error::{Error, ErrorKind, Result};
+use crate::shared::Shared;
 
 const MEGABYTE: usize = 1 << 20;
 /// The largest reply, counted after decompression.
@@ -43,13 +43,7 @@ impl Pool {
         let mut packed = Vec::new();
         receive(response, &mut packed, limit).await?;
         tokio::task::spawn_blocking(move || gunzip(&packed, &mut body.bytes, limit).map(|()| body))
-            .await
-            .map_err(|_| {
-                Error::new(
-                    ErrorKind::Interrupted,
-                    "The run stopped while a reply was decompressed.",
-                )
-            })?
+            .await?
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use reqwest::header::{DATE, HeaderMap, HeaderName, RETRY_AFTER};
 
-use super::Shared;
+use crate::shared::Shared;
 
 /// Runs on from the latest `Date` header. That is rounded down and older than its arrival, so this
 /// clock is never ahead of SAP's.

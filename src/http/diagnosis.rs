@@ -10,7 +10,7 @@ use url::Url;
 use super::{
     redact::Redactor,
     sap_error::{Content, SapError, foreign_message},
-    transport::PROXY_REFUSED,
+    symptoms::PROXY_REFUSED,
 };
 use crate::{
     config::{Config, Credentials},

@@ -14,7 +14,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use super::{
-    Meter, Request, Shared,
+    Meter, Request,
     body::{self, Body, Pool},
     clock::{self, SapClock},
     diagnosis::{self, Head},
@@ -25,11 +25,13 @@ use super::{
     redact::Redactor,
     retry::{Failure, LONGEST_ASKED_WAIT},
     sap_error::Content,
-    transport::{self, Route},
+    symptoms::{self, Route},
+    transport,
 };
 use crate::{
     config::{Config, Credentials, OAuthClient},
     error::{Error, ErrorKind, Result},
+    shared::Shared,
 };
 
 /// Each hop carries the password, and SAP locks a user at the fifth failed logon.
@@ -98,7 +100,6 @@ impl Session {
             drop(in_flight);
             let target = match answer {
                 Ok(Answer::Data(body)) => {
-                    meter.count_bytes(body.len());
                     return Ok((url, body));
                 }
                 Ok(Answer::Redirect(target)) => target,
@@ -247,7 +248,7 @@ impl Session {
     ) -> Result<(Head, Response), Failure> {
         let response = request.send().await.map_err(|error| Failure {
             is_first_contact: error.is_connect() && self.gate.is_untried(),
-            ..transport::diagnose(error, url, field, self.route, &self.redactor).into()
+            ..symptoms::diagnose(error, url, field, self.route, &self.redactor).into()
         })?;
         for cookie in response.cookies() {
             // SAP's user context only repeats the client and the language, and flags are no secrets.

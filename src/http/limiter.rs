@@ -7,8 +7,8 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::Shared;
 use crate::error::{Error, ErrorKind, Result};
+use crate::shared::Shared;
 
 /// Good replies per slot that earn one more slot.
 const REPLIES_TO_RAISE: usize = 3;

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 
-use super::Shared;
+use crate::shared::Shared;
 
 type ThrottleListener = Box<dyn Fn(DateTime<Utc>) + Send + Sync>;
 
-/// The requests, retries, bytes and waiting time of one stream.
+/// The requests, retries and waiting time of one stream.
 #[derive(Default)]
 pub struct Meter {
     counts: Shared<Counts>,
@@ -19,7 +19,6 @@ pub struct Meter {
 struct Counts {
     requests: u64,
     retries: u64,
-    bytes: u64,
     in_flight: usize,
     busy_since: Option<Instant>,
     waited: Duration,
@@ -46,11 +45,6 @@ impl Meter {
         self.counts.lock().retries
     }
 
-    /// Bytes of whole replies, decompressed.
-    pub fn bytes(&self) -> u64 {
-        self.counts.lock().bytes
-    }
-
     /// Wall time during which at least one request was in flight.
     pub fn waited(&self) -> Duration {
         let counts = self.counts.lock();
@@ -70,10 +64,6 @@ impl Meter {
 
     pub(super) fn count_retry(&self) {
         self.counts.lock().retries += 1;
-    }
-
-    pub(super) fn count_bytes(&self, bytes: usize) {
-        self.counts.lock().bytes += bytes as u64;
     }
 
     pub(super) fn report_throttle(&self, wait: Duration) {

@@ -21,7 +21,7 @@ use super::{
     redact::Redactor,
     retry::Failure,
     sap_error::Content,
-    transport::PROXY_REFUSED,
+    symptoms::PROXY_REFUSED,
 };
 use crate::{
     config::{ClientAuthentication, OAuthClient},

@@ -7,8 +7,9 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode
 use secrecy::ExposeSecret;
 use url::{Url, form_urlencoded};
 
-use super::{Shared, transport};
-use crate::config::{Config, Credentials};
+use crate::config::{Config, Credentials, environment_proxies};
+use crate::shared::Shared;
+use crate::terminal::is_obeyed;
 
 const MASK: &str = "***";
 const LONGEST_QUOTE: usize = 600;
@@ -50,7 +51,7 @@ impl Redactor {
             .proxy
             .iter()
             .cloned()
-            .chain(transport::environment_proxies())
+            .chain(environment_proxies())
         {
             redactor.add_proxy(&proxy);
         }
@@ -93,11 +94,7 @@ impl Redactor {
         let masked = secrets
             .into_iter()
             .fold(text.to_owned(), |text, secret| mask(&text, secret));
-        let is_gap = |c: char| {
-            c.is_whitespace()
-                || c.is_control()
-                || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        };
+        let is_gap = |c: char| c.is_whitespace() || is_obeyed(c);
         masked
             .split(is_gap)
             .filter(|word| !word.is_empty())

@@ -41,7 +41,7 @@ pub(super) enum Content {
 
 /// An OData error body: V2 or V4, JSON or XML.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct SapError {
+pub struct SapError {
     pub code: Option<String>,
     /// The message, and those details that add to it.
     pub texts: Vec<String>,
@@ -102,13 +102,18 @@ impl SapError {
             .values()
             .next()
             .filter(|error| error.is_object())?;
+        Some(Self::from_object(error))
+    }
+
+    /// Reads the value of a JSON reply's `error` member.
+    pub fn from_object(error: &Value) -> Self {
         let text_at = |paths: &[&str]| paths.iter().find_map(|path| error.pointer(path)?.as_str());
         let details = ["/innererror/errordetails", "/details"]
             .iter()
             .filter_map(|path| error.pointer(path)?.as_array())
             .flatten()
             .filter_map(|detail| detail["message"].as_str());
-        Some(Self::new(
+        Self::new(
             text_at(&["/code"]),
             text_at(&["/message/value", "/message"])
                 .into_iter()
@@ -117,7 +122,7 @@ impl SapError {
                 "/innererror/transactionid",
                 "/innererror/ErrorDetails/@SAP__common.TransactionId",
             ]),
-        ))
+        )
     }
 
     fn from_xml(body: &str) -> Option<Self> {

@@ -6,11 +6,9 @@ use serde_json::Value;
 use tracing::{debug, warn};
 use url::Url;
 
-use super::{Version, resource_url, service_name};
+use super::{LinkGuard, NEXT_LINK_NAMES, Version, resource_url, service_name};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{Client, Meter, Reply, Request};
-
-const MAX_PAGES: usize = 10_000;
 
 const OPENING_THE_CATALOG: &str = "On-premise, activate CATALOGSERVICE version 2 in /IWFND/MAINT_SERVICE or publish the group /IWFND/CONFIG in /IWFND/V4_ADMIN, and authorise the user for it; on S/4HANA Cloud, add a communication arrangement for SAP_COM_0449. Or name each service in `services`, without `*`.";
 
@@ -106,13 +104,16 @@ async fn read_catalog(
     };
     let mut url = resource_url(base_url, path);
     url.set_query(query);
-    let (meter, mut visited, mut entries) = (Meter::default(), HashSet::new(), Vec::new());
-    while visited.len() < MAX_PAGES && visited.insert(url.clone()) {
+    let (meter, mut guard) = (Meter::default(), LinkGuard::default());
+    let (mut seen, mut entries) = (HashSet::new(), Vec::new());
+    loop {
         let read = |reply: Reply| async move { read_page(reply.body()) };
         let page = client
             .fetch(&meter, |_| Request::json(url.clone()), read)
             .await?;
+        let mut progress = false;
         for (link, description) in page.services {
+            progress |= seen.insert(link.clone());
             match client.resolve(&url, &link) {
                 Ok(root) => entries.push(entry(root, description, version)),
                 Err(error) => debug!("A service in the catalog has no usable address. {error}"),
@@ -122,10 +123,10 @@ async fn read_catalog(
             Some(link) => url = client.resolve(&url, &link)?,
             None => return Ok(each_once(entries)),
         }
+        guard
+            .admit(&url, progress)
+            .map_err(|error| error.note("Or name each service in `services`, without `*`."))?;
     }
-    let message =
-        "The catalog's next links never end. Name each service in `services`, without `*`.";
-    Err(Error::new(ErrorKind::Data, message))
 }
 
 fn entry(mut root: Url, description: String, version: Version) -> CatalogEntry {
@@ -187,13 +188,9 @@ fn read_page(body: &[u8]) -> Result<CatalogPage> {
                 ))
             })
             .collect(),
-        next_link: [
-            &page["d"]["__next"],
-            &page["@odata.nextLink"],
-            &page["@nextLink"],
-        ]
-        .into_iter()
-        .find_map(text),
+        next_link: NEXT_LINK_NAMES
+            .iter()
+            .find_map(|name| text(&page["d"][name]).or_else(|| text(&page[name]))),
     })
 }
 

@@ -4,11 +4,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, Timelike};
+use chrono::{Datelike, NaiveDateTime, NaiveTime, SubsecRound, Timelike};
 
 use super::numeral::Numeral;
 use super::temporal::{Moment, TimeOfDay, parse_instant};
 use super::types::{EdmType, Version};
+use crate::config::parse_date;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Hands a value back to SAP, given its text as SAP sent it.
@@ -71,12 +72,9 @@ pub fn plain_literal(version: Version, edm_type: &EdmType, typed: &str) -> Resul
             other => Some(other.into()),
         },
         EdmType::Date | EdmType::DateTime { .. } | EdmType::DateTimeOffset { .. } => {
-            ["%Y%m%d", "%d.%m.%Y"]
-                .iter()
-                .filter(|_| matches!(trimmed.len(), 8 | 10))
-                .find_map(|form| NaiveDate::parse_from_str(trimmed, form).ok())
-                .filter(|date| date.year() >= 1000)
-                .map(NaiveDateTime::from)
+            parse_date(trimmed)
+                .map(|at| at.naive_utc())
+                // A value copied from SAP may be in a form of its own, or in the year 1.
                 .or_else(|| parse_instant(trimmed))
                 .map(iso_timestamp)
         }

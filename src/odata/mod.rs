@@ -2,6 +2,7 @@
 
 mod catalog;
 mod edmx;
+mod links;
 mod literal;
 mod model;
 mod numeral;
@@ -12,6 +13,7 @@ mod types;
 
 pub use catalog::{CatalogEntry, is_closed, list_services, matches_pattern};
 pub use edmx::read_edmx;
+pub use links::{LinkGuard, NEXT_LINK_NAMES};
 pub use literal::{literal, parse_binary, plain_literal, time_literal};
 pub use model::{
     BrokenSet, Capabilities, EntitySet, EntityType, Field, Filtering, Function, Model, Navigation,
@@ -20,5 +22,5 @@ pub use model::{
 pub use numeral::{Numeral, split_digits};
 pub use query::{Query, URL_BUDGET, encode};
 pub use service::{load_model, resource_url, service_name};
-pub use temporal::{Moment, TimeOfDay, Timestamp, parse_instant};
+pub use temporal::{Moment, TimeOfDay, parse_instant};
 pub use types::{EdmType, Property, Scale, Version};

@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::{Model, read_edmx};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::http::{Client, Meter, Request};
 
 /// The name of the service at this path, with `_v2` and so on for a version above 1.
@@ -39,14 +39,7 @@ pub fn resource_url(root: &Url, path: &str) -> Url {
 pub async fn load_model(client: &Client, root: &Url) -> Result<Model> {
     let request = Request::xml(resource_url(root, "$metadata"));
     let read = |reply: crate::http::Reply| async move {
-        tokio::task::spawn_blocking(move || read_edmx(reply.body()))
-            .await
-            .map_err(|fault| {
-                Error::new(
-                    ErrorKind::Internal,
-                    format!("Reading $metadata stopped: {fault}."),
-                )
-            })?
+        tokio::task::spawn_blocking(move || read_edmx(reply.body())).await?
     };
     client
         .fetch(&Meter::default(), |_| request.clone(), read)

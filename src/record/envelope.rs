@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::scanner::{Scanned, Scanner, Token, bad_reply};
+use crate::http::SapError;
+use crate::odata::NEXT_LINK_NAMES;
 
-const NEXT_LINK_NAMES: [&str; 4] = ["__next", "@odata.nextLink", "@nextLink", "odata.nextLink"];
 const DELTA_LINK_NAMES: [&str; 3] = ["__delta", "@odata.deltaLink", "@deltaLink"];
 
 /// What was found beside a collection's items.
@@ -137,8 +138,9 @@ fn error_text(json: &[u8]) -> String {
     const MAX_CHARS: usize = 500;
     let mut values = serde_json::Deserializer::from_slice(json).into_iter::<Value>();
     let error = values.next().and_then(Result::ok).unwrap_or_default();
-    let parts = ["/code", "/message/value", "/message"].map(|at| error.pointer(at)?.as_str());
-    let text = parts.into_iter().flatten().collect::<Vec<_>>().join(": ");
+    let SapError { code, texts, .. } = SapError::from_object(&error);
+    let parts: Vec<_> = code.into_iter().chain(texts.into_iter().next()).collect();
+    let text = parts.join(": ");
     let text: String = text.chars().take(MAX_CHARS).collect();
     format!("The reply holds an error instead of a whole page: {text:?}.")
 }

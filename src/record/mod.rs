@@ -18,6 +18,6 @@ mod text;
 
 pub use envelope::peek_next_link;
 pub use key::Key;
-pub use page::{Page, Row};
+pub use page::Page;
 pub use plan::{Plan, PlanSpec};
 pub use schema::{Columns, json_schema};

@@ -1,6 +1,5 @@
 //! A converted page.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -48,8 +47,6 @@ pub(super) struct Gap {
     pub at: usize,
     pub link: String,
     pub item: Arc<Column>,
-    /// The links that this collection has already been continued from.
-    pub followed: HashSet<String>,
 }
 
 impl Page {
@@ -83,12 +80,6 @@ impl Page {
         let more = Reader::new(plan, body, Vec::new())
             .continuation(&item)
             .map_err(|error| *error)?;
-        if let Some(link) = &more.next_link
-            && (*link == gap.link || gap.followed.contains(link))
-        {
-            let message = format!("The next links of the expanded {} form a loop.", item.path);
-            return Err(Error::new(ErrorKind::BadReply, message));
-        }
 
         let (row, at) = (gap.row, gap.at);
         let needs_comma = !more.items.is_empty() && !self.bytes[..at].ends_with(b"[");
@@ -97,7 +88,7 @@ impl Page {
         if let Some(mut gap) = self.gaps.pop()
             && let Some(link) = more.next_link
         {
-            gap.followed.insert(std::mem::replace(&mut gap.link, link));
+            gap.link = link;
             self.gaps.push(gap);
         }
         self.gaps.extend(more.gaps.into_iter().map(|inner| Gap {

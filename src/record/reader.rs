@@ -1,6 +1,5 @@
 //! The pass over a reply: reads each row and writes its fields.
 
-use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -303,7 +302,6 @@ impl<'a> Reader<'a> {
             at,
             link,
             item: Arc::clone(item),
-            followed: HashSet::new(),
         });
         Ok(())
     }

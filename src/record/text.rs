@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::airbyte::write_on_one_line;
+
 /// A one in each byte of a word.
 const ONES: u64 = u64::from_ne_bytes([1; 8]);
 
@@ -107,24 +109,6 @@ pub(super) fn split_at_quote(input: &[u8]) -> Option<(&[u8], &[u8])> {
 /// Appends `text` as a JSON string.
 pub(super) fn write_string(text: &str, out: &mut Vec<u8>) {
     write_on_one_line(serde_json::Value::from(text).to_string().as_bytes(), out);
-}
-
-/// Appends valid JSON, escaping the three characters that JSON allows in a string but that some
-/// line splitters take for the end of a line.
-fn write_on_one_line(json: &[u8], out: &mut Vec<u8>) {
-    let mut copied = 0;
-    for at in memchr::memchr2_iter(0xC2, 0xE2, json) {
-        let (escape, length) = match json[at..] {
-            [0xC2, 0x85, ..] => (br"\u0085", 2),
-            [0xE2, 0x80, 0xA8, ..] => (br"\u2028", 3),
-            [0xE2, 0x80, 0xA9, ..] => (br"\u2029", 3),
-            _ => continue,
-        };
-        out.extend_from_slice(&json[copied..at]);
-        out.extend_from_slice(escape);
-        copied = at + length;
-    }
-    out.extend_from_slice(&json[copied..]);
 }
 
 /// The position of the first quote, backslash or control character from `at` on, or of the first

@@ -5,30 +5,13 @@ use std::sync::Arc;
 
 use tracing::warn;
 
-use super::lookup::{self, by_name, wrong};
+use super::lookup::{self, Unoffered, by_name, wrong};
 use super::names::{Names, differ_by_suffix};
-use super::offer::{Unoffered, offers};
-use super::{Service, Stream, filter, services};
+use super::offer::offers;
+use super::{Failure, Scope, Service, Stream, filter, services};
 use crate::config::{Config, StreamSettings, did_you_mean};
 use crate::error::{Error, Result};
 use crate::http::Client;
-
-/// Which services to load.
-#[derive(Clone, Debug)]
-pub enum Scope {
-    All,
-    /// Only the services of these namespaces, as a read needs them.
-    Namespaces(Vec<String>),
-}
-
-impl Scope {
-    pub(super) fn includes(&self, namespace: &str) -> bool {
-        match self {
-            Self::All => true,
-            Self::Namespaces(namespaces) => namespaces.iter().any(|it| it == namespace),
-        }
-    }
-}
 
 /// What the configured services offer.
 #[derive(Debug, Default)]
@@ -59,34 +42,6 @@ impl LeftOut {
             "{} of {} cannot be read. {}",
             self.name, self.namespace, self.reason
         ))
-    }
-}
-
-/// A service that must work and does not, or a wrong entry in `stream_settings`.
-#[derive(Clone, Debug)]
-pub struct Failure {
-    pub namespace: Option<String>,
-    pub stream: Option<String>,
-    /// Names the service or the entry itself.
-    pub error: Error,
-}
-
-impl Failure {
-    pub(super) fn general(error: Error) -> Self {
-        Self {
-            namespace: None,
-            stream: None,
-            error,
-        }
-    }
-
-    pub(super) fn of_service(namespace: &str, error: Error) -> Self {
-        let error = error.context(format!("Service {namespace}"));
-        Self {
-            namespace: Some(namespace.into()),
-            stream: None,
-            error,
-        }
     }
 }
 

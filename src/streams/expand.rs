@@ -1,6 +1,6 @@
 //! Checks `expand`, and types the columns that it adds.
 
-use super::lookup::{by_name, listed, wrong};
+use super::lookup::{by_name, wrong};
 use crate::config::did_you_mean;
 use crate::error::Result;
 use crate::odata::{EdmType, EntitySet, EntityType, Model, Property, Semantics};
@@ -22,7 +22,7 @@ pub fn check(
     typed: &[String],
 ) -> Result<(Vec<String>, Vec<Property>)> {
     let mut tree = Vec::new();
-    for path in listed(typed) {
+    for path in typed {
         if set.entity_type.semantics == Semantics::Aggregate {
             return Err(wrong(
                 "`expand` does not apply to an aggregate, whose rows are groups. Remove it.",

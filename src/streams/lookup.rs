@@ -4,6 +4,21 @@ use crate::config::{StreamSettings, did_you_mean};
 use crate::error::{Error, ErrorKind, Result};
 use crate::odata::{EntitySet, EntityType, Field, Model};
 
+/// Why an entity set makes no stream.
+#[derive(Debug)]
+pub enum Unoffered {
+    /// It cannot be read as configured; the sentences say what to set.
+    LeftOut(String),
+    /// Its settings do not fit `$metadata` or each other.
+    Wrong(Error),
+}
+
+impl From<Error> for Unoffered {
+    fn from(error: Error) -> Self {
+        Self::Wrong(error)
+    }
+}
+
 /// An error in the settings.
 pub fn wrong(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Config, message)
@@ -19,12 +34,6 @@ pub fn by_name<'a, T>(items: &'a [T], typed: &str, name: impl Fn(&T) -> &str) ->
     })
 }
 
-/// The names in a list, where one item may hold several with commas between them.
-pub fn listed(items: &[String]) -> impl Iterator<Item = &str> {
-    let names = items.iter().flat_map(|item| item.split(','));
-    names.map(str::trim).filter(|name| !name.is_empty())
-}
-
 /// The properties that `setting` lists, each once.
 pub fn fields<'a>(
     entity: &'a EntityType,
@@ -32,7 +41,7 @@ pub fn fields<'a>(
     typed: &[String],
 ) -> Result<Vec<&'a Field>> {
     let mut fields: Vec<&Field> = Vec::new();
-    for name in listed(typed) {
+    for name in typed {
         let field = by_name(&entity.fields, name, Field::name).ok_or_else(|| {
             let hint = did_you_mean(name, entity.field_names());
             wrong(format!(

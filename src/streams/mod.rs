@@ -1,6 +1,7 @@
 //! Turns entity sets and their settings into streams: name, key, stamps, columns and way to read.
 
 mod catalog_entry;
+mod context;
 mod discovery;
 mod expand;
 mod filter;
@@ -16,6 +17,6 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use discovery::{Discovery, Failure, LeftOut, Scope, discover};
-pub use services::Service;
+pub use discovery::{Discovery, discover};
+pub use services::{Failure, Scope, Service};
 pub use stream::{Access, Delta, Parent, Source, Stamp, StampForm, Stream, Tracking};

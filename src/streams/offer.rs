@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::lookup::{self, by_name, wrong};
-use super::odp::{Provider, Providers};
+use super::context::Context;
+use super::lookup::{self, Unoffered, by_name, wrong};
+use super::odp::Provider;
 use super::{Access, Service, Source, Stream, Tracking, parent, source, stamps};
 use crate::config::{Config, StreamSettings};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::odata::EntitySet;
 
 /// A stream, or the reason why there is none.
@@ -17,29 +18,6 @@ pub struct Offer {
     pub stream: Result<Stream, Unoffered>,
 }
 
-/// Why an entity set makes no stream.
-#[derive(Debug)]
-pub enum Unoffered {
-    /// It cannot be read as configured; the sentences say what to set.
-    LeftOut(String),
-    /// Its settings do not fit `$metadata` or each other.
-    Wrong(Error),
-}
-
-impl From<Error> for Unoffered {
-    fn from(error: Error) -> Self {
-        Self::Wrong(error)
-    }
-}
-
-/// A service with the settings that are meant for it.
-pub struct Context<'a> {
-    pub service: &'a Service,
-    pub providers: Providers<'a>,
-    config: &'a Config,
-    entries_by_set: HashMap<&'a str, Vec<&'a StreamSettings>>,
-}
-
 /// One offer for each entry in `stream_settings`, and for each entity set that has no entry.
 pub fn offers(service: &Service, config: &Config) -> Vec<Offer> {
     let model = &*service.model;
@@ -48,21 +26,7 @@ pub fn offers(service: &Service, config: &Config) -> Vec<Offer> {
         .iter()
         .filter(|it| lookup::is_for_service(it, &service.namespace))
         .collect();
-    let mut context = Context {
-        service,
-        providers: Providers::of(model),
-        config,
-        entries_by_set: HashMap::new(),
-    };
-    for entry in &entries {
-        if let Some(set) = lookup::entity_set(model, &entry.entity_set) {
-            context
-                .entries_by_set
-                .entry(&set.name)
-                .or_default()
-                .push(entry);
-        }
-    }
+    let context = Context::new(service, config, &entries);
 
     let result_sets: HashSet<_> = model
         .sets
@@ -109,14 +73,7 @@ fn refuse_shared_names(offers: Vec<Offer>) -> Vec<Offer> {
     unique
 }
 
-impl<'a> Context<'a> {
-    /// The entries in `stream_settings` for this set.
-    pub fn entries(&self, set: &EntitySet) -> &[&'a StreamSettings] {
-        self.entries_by_set
-            .get(&*set.name)
-            .map_or(&[], Vec::as_slice)
-    }
-
+impl Context<'_> {
     fn offer(&self, set: &EntitySet, entry: Option<&StreamSettings>) -> Offer {
         let none = StreamSettings::default();
         let settings = entry.unwrap_or(&none);

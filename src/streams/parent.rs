@@ -2,8 +2,8 @@
 
 use std::mem::discriminant;
 
-use super::lookup::{self, wrong};
-use super::offer::{Context, Unoffered};
+use super::context::Context;
+use super::lookup::{self, Unoffered, wrong};
 use super::{Parent, Source, source, stamps};
 use crate::config::{StreamSettings, did_you_mean};
 use crate::error::Result;

@@ -8,7 +8,6 @@ use tracing::warn;
 use url::Url;
 
 use super::lookup::wrong;
-use super::{Failure, Scope};
 use crate::config::{Config, ServiceRef, did_you_mean};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::Client;
@@ -23,6 +22,51 @@ pub struct Service {
     pub root: Url,
     pub version: Version,
     pub(super) model: Arc<Model>,
+}
+
+/// Which services to load.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    All,
+    /// Only the services of these namespaces, as a read needs them.
+    Namespaces(Vec<String>),
+}
+
+impl Scope {
+    pub(super) fn includes(&self, namespace: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Namespaces(namespaces) => namespaces.iter().any(|it| it == namespace),
+        }
+    }
+}
+
+/// A service that must work and does not, or a wrong entry in `stream_settings`.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub namespace: Option<String>,
+    pub stream: Option<String>,
+    /// Names the service or the entry itself.
+    pub error: Error,
+}
+
+impl Failure {
+    pub(super) fn general(error: Error) -> Self {
+        Self {
+            namespace: None,
+            stream: None,
+            error,
+        }
+    }
+
+    pub(super) fn of_service(namespace: &str, error: Error) -> Self {
+        let error = error.context(format!("Service {namespace}"));
+        Self {
+            namespace: Some(namespace.into()),
+            stream: None,
+            error,
+        }
+    }
 }
 
 /// A service that is to be loaded.

@@ -3,8 +3,7 @@
 use url::Url;
 
 use super::filter::{self, Filter};
-use super::lookup::{self, by_name, wrong};
-use super::offer::Unoffered;
+use super::lookup::{self, Unoffered, by_name, wrong};
 use super::{Access, Service, Source, expand, odp};
 use crate::config::{StreamSettings, did_you_mean};
 use crate::error::Result;

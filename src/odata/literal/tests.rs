@@ -94,6 +94,7 @@ fn values_are_taken_as_people_type_them() {
             "2025-03-01 10:11+01:00",
             "datetimeoffset'2025-03-01T09:11:00Z'",
         ),
+        (Date, "2024/01/31", "datetime'2024-01-31T00:00:00'"),
         (Time, "13:20", "time'PT13H20M00S'"),
     ] {
         assert_eq!(plain_literal(V2, &edm_type, typed).unwrap(), expected);
@@ -107,6 +108,7 @@ fn a_mistyped_value_is_told_what_it_should_be() {
         (DECIMAL, "1,5", "with a point"),
         (Int32, "1.5", "a whole number"),
         (Date, "03/01/2025", "such as 2025-03-01"),
+        (Date, "2025111", "such as 2025-03-01"),
         (Date, "01.03.25", "such as 2025-03-01"),
         (
             SECONDS,

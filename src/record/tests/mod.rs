@@ -69,7 +69,7 @@ fn convert(plan: &Plan, body: impl AsRef<[u8]>) -> Page {
 
 /// Each row's fields as written, having checked that they make one line of valid JSON.
 fn lines(page: &Page) -> Vec<&str> {
-    let line = |row: &super::Row| {
+    let line = |row: &super::page::Row| {
         let line = str::from_utf8(&page.bytes[row.fields.clone()]).unwrap();
         let breaks = |c: char| c < ' ' || "\u{85}\u{2028}\u{2029}".contains(c);
         assert!(!line.contains(breaks), "{line:?}");

@@ -8,9 +8,9 @@ use url::Url;
 use super::token::Token;
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{Persistence, Reply};
-use crate::odata::Query;
+use crate::odata::{LinkGuard, Query};
 use crate::record::peek_next_link;
-use crate::sync::fetch::{Fetched, LinkGuard, Paging, Reader, detached};
+use crate::sync::fetch::{Fetched, Paging, Reader, detached};
 
 /// One extraction: a full read, an initial load or a delta.
 pub struct Extraction<'a> {

@@ -6,8 +6,9 @@ use url::Url;
 use super::token::{Listed, Token, Tokens};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{Reply, Request};
+use crate::odata::LinkGuard;
 use crate::streams::Delta;
-use crate::sync::fetch::{Channel, LinkGuard};
+use crate::sync::fetch::Channel;
 
 /// A provider's helper set and function.
 pub struct Queue<'a> {

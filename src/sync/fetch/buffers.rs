@@ -1,11 +1,12 @@
 //! A few reused buffers for converted pages. Waiting for one is what keeps memory flat.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::Url;
 
 use crate::record::Page;
+use crate::shared::Shared;
 
 /// The pool, shared by all streams.
 ///
@@ -14,7 +15,7 @@ use crate::record::Page;
 #[derive(Clone)]
 pub struct Buffers {
     leases: Arc<Semaphore>,
-    spare: Arc<Mutex<Vec<Vec<u8>>>>,
+    spare: Arc<Shared<Vec<Vec<u8>>>>,
 }
 
 impl Buffers {
@@ -29,11 +30,7 @@ impl Buffers {
 
     pub(super) async fn lease(&self) -> (Vec<u8>, Lease) {
         let permit = self.leases.clone().acquire_owned().await.ok();
-        let buffer = self
-            .spare
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop();
+        let buffer = self.spare.lock().pop();
         (
             buffer.unwrap_or_default(),
             Lease {
@@ -68,11 +65,7 @@ impl AsRef<[u8]> for Fetched {
 impl Drop for Fetched {
     fn drop(&mut self) {
         if let Some(lease) = self.lease.take() {
-            let mut spare = lease
-                .pool
-                .spare
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
+            let mut spare = lease.pool.spare.lock();
             spare.push(std::mem::take(&mut self.page.bytes));
         }
     }

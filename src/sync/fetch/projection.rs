@@ -1,10 +1,11 @@
 //! Which properties a reader asks for.
 
+use std::sync::MutexGuard;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::page_size::PageSize;
 use crate::record::{Plan, PlanSpec};
+use crate::shared::Shared;
 use crate::streams::{Access, Source, Stream};
 
 /// What is wanted of each row, besides its key.
@@ -24,7 +25,7 @@ pub struct Projection {
     pub expand: Vec<String>,
     /// Pages without columns are small and are held across requests, so they stay out of the pool.
     pub pooled: bool,
-    size: Mutex<PageSize>,
+    size: Shared<PageSize>,
 }
 
 impl Projection {
@@ -63,7 +64,7 @@ impl Projection {
                 .any(|c| path.split('/').next() == Some(c))
         };
         Self {
-            size: Mutex::new(PageSize::new(stream.page_size, plan.estimated_row_bytes())),
+            size: Shared::new(PageSize::new(stream.page_size, plan.estimated_row_bytes())),
             plan,
             select,
             insists_on_select: AtomicBool::new(false),
@@ -73,6 +74,6 @@ impl Projection {
     }
 
     pub fn size(&self) -> MutexGuard<'_, PageSize> {
-        self.size.lock().unwrap_or_else(PoisonError::into_inner)
+        self.size.lock()
     }
 }

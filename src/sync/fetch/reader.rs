@@ -1,16 +1,17 @@
 //! Asks one collection for pages, keys and counts.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use url::Url;
 
 use super::projection::Projection;
-use super::{Buffers, Fetched, LinkGuard, Paging, Wanted};
+use super::{Buffers, Fetched, Paging, Wanted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{Client, Meter, Persistence, Reply, Request};
-use crate::odata::{Query, URL_BUDGET};
+use crate::odata::{LinkGuard, Query, URL_BUDGET};
 use crate::record::{Key, Page};
+use crate::shared::Shared;
 use crate::streams::{Access, Source, Stream};
 
 /// A reply this small is converted sooner than it is handed to another thread.
@@ -41,16 +42,8 @@ pub struct Reader {
 pub fn detached<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> impl Future<Output = Result<T>> + Send + 'static {
-    joined(tokio::spawn(work))
-}
-
-async fn joined<T>(task: tokio::task::JoinHandle<Result<T>>) -> Result<T> {
-    task.await.map_err(|cause| {
-        Error::new(
-            ErrorKind::Internal,
-            format!("The connector failed: {cause}. Please report this."),
-        )
-    })?
+    let task = tokio::spawn(work);
+    async { task.await? }
 }
 
 impl Reader {
@@ -254,7 +247,7 @@ impl Reader {
         if is_small {
             convert()
         } else {
-            joined(tokio::task::spawn_blocking(convert)).await
+            tokio::task::spawn_blocking(convert).await?
         }
     }
 
@@ -344,9 +337,9 @@ impl Reader {
             guard.admit(&request.url, true)?;
             // Holding a pooled buffer while waiting for a request could block every stream.
             fetched.lease = None;
-            let page: Mutex<&mut Page> = Mutex::new(&mut fetched.page);
+            let page: Shared<&mut Page> = Shared::new(&mut fetched.page);
             let splice = |reply: Reply| {
-                let mut page = page.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut page = page.lock();
                 std::future::ready(page.fill_gap(&self.rows.plan, reply.body()))
             };
             client.fetch(meter, |_| request.clone(), splice).await?;

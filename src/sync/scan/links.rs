@@ -5,8 +5,8 @@ use super::sieve::Sieve;
 use super::{Halt, Proof, Sink};
 use crate::error::{Error, Result};
 use crate::http::Persistence;
-use crate::odata::Query;
-use crate::sync::fetch::{LinkGuard, Paging, Reader};
+use crate::odata::{LinkGuard, Query};
+use crate::sync::fetch::{Paging, Reader};
 
 const MOST_PASSES: u32 = 3;
 /// Pages in a row that may hold only rows that came before.
