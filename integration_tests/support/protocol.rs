@@ -1,4 +1,7 @@
 //! Checks that every run's output must pass.
+//!
+//! Messages are checked against the protocol's schema only where `../shared` holds it.
+//! CONTRIBUTING.md says which file that is and where it comes from.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -24,8 +27,9 @@ pub fn protocol_schema() -> Option<&'static Validator> {
     SCHEMA.as_ref()
 }
 
-/// Messages fit the protocol; each STATE counts its records; cursors rise; a stream says nothing
-/// before it has started or after it has ended; and exit 0 means that all were complete.
+/// Messages fit the protocol's schema, if it is there; each STATE counts its records; cursors rise;
+/// a stream says nothing before it has started or after it has ended; and exit 0 means that all
+/// were complete.
 pub fn check_messages(run: &Run) {
     #[derive(Default)]
     struct Seen {
