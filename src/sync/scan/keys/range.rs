@@ -76,6 +76,7 @@ pub struct Range {
     narrow_room: Option<usize>,
     /// Last keys of a scope that lay ahead when they were asked for.
     horizon: Option<(usize, Vec<Key>)>,
+    previous_probe: Vec<Key>,
     /// The walk's first page proves nothing until a descending probe has been sensible.
     is_order_probed: bool,
     /// A boundary in the first page, at which the range ends once the order is probed.
@@ -100,6 +101,7 @@ impl Range {
             largest_page: 0,
             narrow_room: None,
             horizon: None,
+            previous_probe: Vec::new(),
             met: None,
             gone: HashSet::new(),
             strikes: 0,
@@ -235,7 +237,12 @@ impl Range {
         if !is_descending(&self.trail.places(&keys)) {
             return Err(ORDER_IGNORED);
         }
-        if self.met.is_none() && self.trail.ends_with_reversed(&keys) {
+        // Rows just before the last may have come or gone since they were read. The same answer
+        // twice is then as good, since an unstable order would not give it.
+        let is_confirmed =
+            keys.len() > 1 && keys.first() == self.trail.last() && keys == self.previous_probe;
+        self.previous_probe.clone_from(&keys);
+        if self.met.is_none() && (is_confirmed || self.trail.ends_with_reversed(&keys)) {
             self.leave(scope);
             return Ok(());
         }

@@ -103,6 +103,18 @@ fn a_large_group_is_closed_before_the_walk_jumps_past_it() {
 }
 
 #[test]
+fn a_row_deleted_just_before_the_last_does_not_hide_the_end() {
+    let group = [
+        "1/a 1/b 1/c 1/d 1/e 1/f",
+        "1/g 1/f 1/e 1/d",
+        "1/d 1/e 1/f 1/g",
+    ];
+    let last_keys = "1/g 1/f 1/e 1/c";
+    let replies = [&group[..], &[last_keys, "1/e 1/f 1/g", "", last_keys]].concat();
+    assert_eq!(play(2, &replies).unwrap().1, Phase::Finished);
+}
+
+#[test]
 fn a_range_ends_just_before_the_next_one_starts() {
     let met = Phase::Met(keys("boundary").remove(0));
     assert_eq!(
