@@ -26,6 +26,10 @@ const SET_UP_DEADLINE: Duration = Duration::from_secs(510);
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    // A pipe's default 64 KB would make the writer and its reader take turns in tiny steps. It
+    // fails, harmlessly, where stdout is no pipe.
+    #[cfg(target_os = "linux")]
+    rustix::pipe::fcntl_setpipe_size(std::io::stdout(), 1 << 20).ok();
     let output = Output::start(std::io::stdout());
     let audience = match arguments.command {
         Command::Spec | Command::Check(_) | Command::Discover(_) | Command::Read(_) => {

@@ -67,7 +67,11 @@ impl Splitter {
             page
         };
         let shortest = page.div_ceil(6).max(50).min(longest);
-        let Some(total) = self.total else {
+        // A count that has proved too low says nothing of the end.
+        let Some(total) = self
+            .total
+            .filter(|&total| self.planned <= total.saturating_add(page as u64))
+        else {
             return (self.failures < MOST_FAILURES).then_some(longest);
         };
         let left = usize::try_from(total.saturating_sub(self.planned)).unwrap_or(usize::MAX);
@@ -77,9 +81,7 @@ impl Splitter {
     }
 
     pub fn found(&mut self, distance: Distance) {
-        // Before a jump lie about as many rows as after it.
-        let factor = if distance.after_jump.is_some() { 2 } else { 1 };
-        self.planned += factor * distance.rows as u64;
+        self.planned += distance.rows as u64;
         self.failures = 0;
     }
 
@@ -215,6 +217,7 @@ mod tests {
         assert_eq!(length(100_000, 92_000), Some(2000));
         assert_eq!(length(100_000, 99_000), None);
         assert_eq!(length(5000, 0), None);
+        assert_eq!(length(5000, 20_000), Some(9910));
         assert_eq!(Splitter::new(1).next_length(5000, ITEMS, 1), None);
         assert_eq!(Splitter::new(4).next_length(5000, ITEMS, 1), Some(4910));
     }

@@ -199,7 +199,11 @@ impl<'a> Walk<'a> {
                 has_link,
             },
         )?;
-        if index + 1 == self.chain.segments.len() {
+        // No probe has counted the rows of the last range, nor those before a jump.
+        let is_before_jump = self.chain.segments[index]
+            .distance
+            .is_some_and(|distance| distance.after_jump.is_some());
+        if is_before_jump || index + 1 == self.chain.segments.len() {
             self.splitter.planned += fresh.len() as u64;
         }
         let tally = &mut self.tally;
