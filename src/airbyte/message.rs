@@ -3,6 +3,7 @@
 use std::fmt;
 
 use chrono::{DateTime, Utc};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -67,15 +68,11 @@ impl Message {
     }
 
     /// CATALOG, from each stream's description.
-    pub fn catalog(streams: impl IntoIterator<Item = impl Serialize>) -> Self {
-        // One stream at a time and with no tree in between, since a catalog can take megabytes.
-        let mut text = String::from(r#"{"type":"CATALOG","catalog":{"streams":["#);
-        for (index, stream) in streams.into_iter().enumerate() {
-            if index > 0 {
-                text.push(',');
-            }
-            text.push_str(&to_line(&stream));
-        }
+    pub fn catalog(streams: impl IndexedParallelIterator<Item = impl Serialize>) -> Self {
+        // On all cores and with no tree in between, since a catalog can take megabytes.
+        let streams: Vec<String> = streams.map(|stream| to_line(&stream)).collect();
+        let mut text = streams.join(",");
+        text.insert_str(0, r#"{"type":"CATALOG","catalog":{"streams":["#);
         Self(text + "]}}")
     }
 

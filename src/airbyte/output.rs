@@ -96,6 +96,8 @@ fn write(mut items: mpsc::UnboundedReceiver<Item>, mut out: impl Write) -> io::R
             Item::Records(stream, records, done) => {
                 records.write(&stream, Utc::now(), &mut out)?;
                 *uncounted.entry(stream).or_default() += records.records.len();
+                // The buffer must be back in its pool before the stream asks for the next.
+                drop(records);
                 done.send(()).ok();
             }
             Item::State(stream, state) => {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::within_deadline;
 use crate::airbyte::{Message, Output};
 use crate::config::Config;
@@ -31,7 +33,7 @@ pub async fn run(config: &Path, output: &Output) -> Result<()> {
     output.send(Message::catalog(
         discovery
             .streams
-            .iter()
+            .par_iter()
             .map(|stream| stream.catalog_entry()),
     ));
     // The process is about to end, and freeing every property would take a tenth of its time.

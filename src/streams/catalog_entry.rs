@@ -63,7 +63,7 @@ struct RecordSchema<'a> {
 
 impl Stream {
     /// The `AirbyteStream` that `discover` lists.
-    pub fn catalog_entry(&self) -> impl Serialize {
+    pub fn catalog_entry(&self) -> impl Serialize + Send {
         let is_incremental = self.is_incremental();
         let added = if self.carries_deletes() {
             3

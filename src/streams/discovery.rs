@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use tracing::warn;
 
 use super::lookup::{self, Unoffered, by_name, wrong};
 use super::names::{Names, differ_by_suffix};
-use super::offer::offers;
+use super::offer::{Offer, offers};
 use super::{Failure, Scope, Service, Stream, filter, services};
 use crate::config::{Config, StreamSettings, did_you_mean};
 use crate::error::{Error, Result};
@@ -63,8 +64,9 @@ impl Discovery {
             ..Self::default()
         };
         let mut names = Names::default();
-        for service in &services {
-            discovery.add_streams(service, config, &mut names);
+        let offered: Vec<_> = services.par_iter().map(|it| offers(it, config)).collect();
+        for (service, offers) in services.iter().zip(offered) {
+            discovery.add_streams(&service.namespace, offers, &mut names);
         }
         discovery.services = services;
         let strays = config
@@ -80,9 +82,8 @@ impl Discovery {
         discovery
     }
 
-    fn add_streams(&mut self, service: &Service, config: &Config, names: &mut Names) {
-        let namespace = &service.namespace;
-        for offer in offers(service, config) {
+    fn add_streams(&mut self, namespace: &str, offers: Vec<Offer>, names: &mut Names) {
+        for offer in offers {
             match offer.stream {
                 Ok(mut stream) => {
                     stream.name = names.claim(&offer.name, namespace);
@@ -92,13 +93,13 @@ impl Discovery {
                     self.streams.push(Arc::new(stream));
                 }
                 Err(Unoffered::LeftOut(reason)) => self.left_out.push(LeftOut {
-                    namespace: namespace.clone(),
+                    namespace: namespace.into(),
                     name: offer.name,
                     reason,
                     has_settings: offer.has_settings,
                 }),
                 Err(Unoffered::Wrong(error)) => self.failures.push(Failure {
-                    namespace: Some(namespace.clone()),
+                    namespace: Some(namespace.into()),
                     error: error.context(format!(
                         "`stream_settings` for {} of {namespace}",
                         offer.name

@@ -147,7 +147,7 @@ fn event(set: &EntitySet, field: &Field, form: StampForm, subjects: &[String]) -
     // Eight characters are a date only if the name says so: they might be hh:mm:ss.
     let moments = MOMENTS.iter().filter(|_| form != StampForm::TextDate);
     EVENTS.iter().find_map(|&(word, event)| {
-        let (subject, rest) = name.rsplit_once(word)?;
+        let (subject, rest) = around(&name, word)?;
         let names_a_time = DAYS.iter().chain(moments.clone()).any(|unit| {
             // A number or a text needs a word for time: `Change` alone could be a document number.
             let is_enough = !unit.is_empty() || is_temporal(field.edm_type());
@@ -173,6 +173,11 @@ fn own_subjects(set: &EntitySet) -> Vec<String> {
         subjects.push(plain(only));
     }
     subjects
+}
+
+/// What stands before and after the last `word`. Most names lack it, which is far quicker to see.
+fn around<'a>(name: &'a str, word: &str) -> Option<(&'a str, &'a str)> {
+    name.contains(word).then(|| name.rsplit_once(word))?
 }
 
 fn plain(name: &str) -> String {
@@ -219,7 +224,7 @@ fn may_hold_days(field: &Field) -> bool {
     // Only the unit after the event counts: `TimeSheetLastChangeDate` is a date.
     let names_a_moment = EVENTS
         .iter()
-        .filter_map(|(word, _)| name.rsplit_once(word))
+        .filter_map(|(word, _)| around(&name, word))
         .any(|(_, unit)| !unit.is_empty() && MOMENTS.contains(&unit));
     !names_a_moment
 }
