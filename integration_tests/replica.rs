@@ -1,7 +1,7 @@
 //! `parent` and `detect_deletes`: a true replica without ODP.
 
 use chrono::TimeDelta;
-use sap_simulator::{Property, Quirks, Simulator, Size, System, Table};
+use sap_simulator::{NaturalOrder, Property, Quirks, Simulator, Size, System, Table};
 use serde_json::{Value, json};
 
 use crate::reading::in_both_versions;
@@ -320,4 +320,34 @@ fn rows_that_come_back_with_their_old_stamps_are_restored_wherever_the_run_was_c
         );
         destination.assert_equals(&sap.rows("Items"), &["Name"]);
     }
+}
+
+#[test]
+fn a_filter_that_works_for_names_is_not_trusted_with_padded_numbers() {
+    let head = || Property::alpha("Head", 10).key();
+    let stamp = Property::new("LastChangeDateTime", sap_simulator::Edm::DateTimeOffset);
+    let heads = Table::new("Heads", [head(), stamp])
+        .with_rows([json!({"Head": "8", "LastChangeDateTime": "2025-01-01T00:00:00Z"})]);
+    let quirks = Quirks {
+        ignore_orderby: true,
+        natural_order: NaturalOrder::Reversed,
+        unconverted_in_filter: vec!["Head".into()],
+        ..Quirks::default()
+    };
+    let children = Table::new("Items", [head(), Property::alpha("Id", 4).key()]).with_rows([
+        json!({"Head": "8", "Id": 1}),
+        json!({"Head": "TG0", "Id": 2}),
+    ]);
+    let (sap, connector) = serve(
+        [heads, children.with_quirks(quirks)],
+        json!({"stream_settings": [{"entity_set": "Items", "parent": "Heads"}]}),
+    );
+    let catalog = connector.catalog(&["Items"], "incremental");
+    let state = connector.read(&catalog, &Value::Null).succeeded().state();
+    sap.with(|system| {
+        system
+            .table("Heads")
+            .edit(json!({"Head": "8", "LastChangeDateTime": "2099-01-01T00:00:00Z"}))
+    });
+    assert!(ids(&connector.read(&catalog, &state).succeeded()).contains(&1));
 }

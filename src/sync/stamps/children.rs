@@ -1,6 +1,6 @@
 //! `parent`: reads the children of changed parents, many parents to a request.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, stream};
@@ -36,6 +36,10 @@ pub struct Children<'a> {
     /// The parent's key properties.
     names: &'a [String],
     lookup: Cell<Lookup>,
+    /// The parents for which a filter has found children, since the last look at them.
+    found: RefCell<HashSet<Key>>,
+    /// For each key part, the fewest digits of a number by which a filter has found children.
+    fewest_digits: RefCell<Vec<usize>>,
 }
 
 impl<'a> Children<'a> {
@@ -45,6 +49,8 @@ impl<'a> Children<'a> {
             outlet,
             names: &parent.key,
             lookup: Cell::new(Lookup::Untried),
+            found: RefCell::default(),
+            fewest_digits: RefCell::new(vec![usize::MAX; parent.key.len()]),
         }
     }
 
@@ -66,6 +72,9 @@ impl<'a> Children<'a> {
             .buffer_unordered(concurrency);
         while let Some(outcome) = batches.next().await {
             outcome?;
+        }
+        if self.lookup.get() == Lookup::ByFilter && !self.are_the_rest_childless(parents) {
+            self.lookup.set(Lookup::Unusable);
         }
         if self.lookup.get() == Lookup::Unusable {
             tracing::warn!(
@@ -121,10 +130,34 @@ impl<'a> Children<'a> {
         let Some(conditions) = self.conditions(&ends) else {
             return Ok(false);
         };
-        Ok(self
+        let is_found = self
             .outer_parents(&conditions)
             .await?
-            .is_some_and(|found| found == ends))
+            .is_some_and(|found| found == ends);
+        self.found.borrow_mut().extend(ends);
+        Ok(is_found)
+    }
+
+    /// Whether the parents without a child really have none. SAP pads short numbers with zeros, so
+    /// the filter must have worked for a number that is no longer than theirs.
+    fn are_the_rest_childless(&self, parents: &[Key]) -> bool {
+        let digits = |part: Option<&str>| {
+            part.filter(|text| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
+                .map(str::len)
+        };
+        let (found, mut fewest) = (self.found.take(), self.fewest_digits.borrow_mut());
+        for parent in &found {
+            for (fewest, part) in fewest.iter_mut().zip(parent.parts()) {
+                *fewest = digits(part).map_or(*fewest, |count| count.min(*fewest));
+            }
+        }
+        let is_shown = |parent: &Key| {
+            fewest
+                .iter()
+                .zip(parent.parts())
+                .all(|(&fewest, part)| digits(part).is_none_or(|count| count >= fewest))
+        };
+        parents.iter().all(is_shown)
     }
 
     /// The parents of the first and the last child that pass `conditions`.
@@ -243,6 +276,10 @@ impl Sink for Batch<'_> {
                 ));
             }
             rows.retain(|&row| parents.contains(&parent(row)));
+            self.children
+                .found
+                .borrow_mut()
+                .extend(rows.iter().map(|&row| parent(row)));
         }
         self.children.outlet.emit(fetched, rows).await
     }

@@ -68,6 +68,8 @@ pub struct Rows {
 pub struct Range {
     shape: KeyShape,
     start: Option<Mark>,
+    /// Whether the trail begins in the middle of the set.
+    has_rows_before: bool,
     trail: Trail,
     phase: Phase,
     page_size: usize,
@@ -84,6 +86,7 @@ pub struct Range {
     /// Keys that were received, and that a later reply should have held but did not.
     gone: HashSet<Key>,
     strikes: u32,
+    rereads: u32,
     steps_back: u32,
     restarts: u32,
 }
@@ -94,6 +97,7 @@ impl Range {
         Self {
             shape,
             is_order_probed: start.is_some(),
+            has_rows_before: start.is_some(),
             start,
             trail: Trail::default(),
             phase: Phase::Enter,
@@ -105,6 +109,7 @@ impl Range {
             met: None,
             gone: HashSet::new(),
             strikes: 0,
+            rereads: 0,
             steps_back: 0,
             restarts: 0,
         }
@@ -115,6 +120,7 @@ impl Range {
         let mut range = Self {
             trail: position.into(),
             is_order_probed: true,
+            has_rows_before: true,
             ..Self::new(shape, page_size, None)
         };
         range.go_on()?;
@@ -237,7 +243,10 @@ impl Range {
         if !is_descending(&self.trail.places(&keys)) {
             return Err(ORDER_IGNORED);
         }
-        // Rows just before the last may have come or gone since they were read. The same answer
+        if self.met.is_none() && keys.first() == self.trail.last() && self.has_strangers(&keys) {
+            return self.read_again(keys.len());
+        }
+        // Rows just before the last may have been deleted since they were read. The same answer
         // twice is then as good, since an unstable order would not give it.
         let is_confirmed =
             keys.len() > 1 && keys.first() == self.trail.last() && keys == self.previous_probe;
@@ -286,6 +295,7 @@ impl Range {
             return Err(FILTER_IGNORED);
         }
         (self.start, self.trail, self.horizon) = (None, Trail::default(), None);
+        self.has_rows_before = false;
         self.go_on()
     }
 
@@ -353,6 +363,33 @@ impl Range {
         self.go_on()
     }
 
+    /// Whether descending keys hold a row that the trail should have, and lacks.
+    fn has_strangers(&self, keys: &[Key]) -> bool {
+        let covered = if self.has_rows_before {
+            self.trail.marks.len()
+        } else {
+            keys.len()
+        };
+        keys.iter()
+            .take(covered)
+            .any(|key| self.trail.place(key).is_none())
+    }
+
+    /// A row lies among the last that no page has brought. If it was inserted, reading them again
+    /// brings it.
+    fn read_again(&mut self, rows: usize) -> Result<(), Distrust> {
+        self.rereads += 1;
+        if self.rereads > MOST_STRIKES {
+            return Err(ROWS_HIDDEN);
+        }
+        self.trail
+            .marks
+            .truncate(self.trail.marks.len().saturating_sub(rows));
+        self.has_rows_before &= self.start.is_some() || !self.trail.marks.is_empty();
+        self.horizon = None;
+        self.go_on()
+    }
+
     /// Known rows filled the page, so the server's pages are smaller than we thought.
     fn make_room(&mut self, size: usize, overlap: usize) -> Result<(), Distrust> {
         self.narrow_room = Some(size.min(overlap));
@@ -384,7 +421,7 @@ impl Range {
     }
 
     fn leave(&mut self, scope: usize) {
-        self.horizon = None;
+        (self.horizon, self.rereads) = (None, 0);
         self.phase = scope
             .checked_sub(1)
             .map_or(Phase::Finished, |depth| Phase::Jump { depth });

@@ -115,6 +115,14 @@ fn a_row_deleted_just_before_the_last_does_not_hide_the_end() {
 }
 
 #[test]
+fn a_probe_that_shows_an_unseen_row_before_the_last_is_not_the_end() {
+    let inserted = ["a c", "c b a", "a b c", "c b a"];
+    assert_eq!(play(1, &inserted), Ok((keys("a c a b c"), Phase::Finished)));
+    let unsorted = ["h d a", "h f", "h", "h f", "h f", "h f"];
+    assert_eq!(play(1, &unsorted), Err(ORDER_IGNORED));
+}
+
+#[test]
 fn a_range_ends_just_before_the_next_one_starts() {
     let met = Phase::Met(keys("boundary").remove(0));
     assert_eq!(
