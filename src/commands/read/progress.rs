@@ -62,7 +62,8 @@ impl Tracker {
             bars.add(
                 ProgressBar::no_length()
                     .with_style(style(SPINNER))
-                    .with_prefix(name),
+                    .with_prefix(name)
+                    .with_message("0"),
             )
         });
         self.stage.replace(Stage::Running(Instant::now(), bar));

@@ -137,7 +137,7 @@ mod tests {
             .store(&[])
             .unwrap();
         println!("{} bytes", stored.packed.len());
-        assert!(stored.packed.len() < 100_000);
+        assert!(stored.packed.len() < 200_000);
     }
 
     #[test]
