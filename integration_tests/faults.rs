@@ -8,14 +8,11 @@ use sap_simulator::{Fault, Property, Quirks, Reply, Request, Simulator, Table, p
 use serde_json::{Value, json};
 
 use crate::support::Run;
-use crate::support::items::{ids, items, refresh, serve, up_to};
+use crate::support::items::{asks_for_rows, ids, items, refresh, serve, up_to};
 
 /// A page of rows that is not the first.
 fn is_later_page(request: &Request) -> bool {
-    let has_columns = request
-        .option("$select")
-        .is_some_and(|select| select.contains("Name"));
-    request.resource() == "Items" && has_columns && request.option("$filter").is_some()
+    request.resource() == "Items" && asks_for_rows(request) && request.option("$filter").is_some()
 }
 
 fn fail_later_pages(sap: &Simulator, fault: Fault, mut times: usize) {

@@ -5,7 +5,7 @@ use sap_simulator::{NaturalOrder, Property, Quirks, Simulator, Size, System, Tab
 use serde_json::{Value, json};
 
 use crate::reading::in_both_versions;
-use crate::support::items::{ids, items, serve};
+use crate::support::items::{asks_for_rows, ids, items, serve};
 use crate::support::{Connector, Destination, Run};
 
 const ORDERS: &str = "A_SalesOrder";
@@ -227,10 +227,7 @@ fn a_row_that_was_emitted_and_then_deleted_is_not_forgotten_wherever_the_run_was
     let catalog = connector.catalog(&["Items"], "incremental");
     // One row is there before the keys are walked, and one comes only after.
     sap.on_request(|request, system| {
-        if request
-            .option("$select")
-            .is_some_and(|select| select.contains("Name"))
-        {
+        if asks_for_rows(request) {
             let now = system.clock.now().format("%FT%TZ").to_string();
             system
                 .table("Items")
@@ -280,10 +277,7 @@ fn rows_whose_keys_were_not_listed_are_not_held_back_in_bulk_and_in_silence() {
     let (sap, connector) = serve([items(3, Quirks::default())], deletes_on("{}"));
     let catalog = connector.catalog(&["Items"], "incremental");
     sap.on_request(|request, system| {
-        if request
-            .option("$select")
-            .is_some_and(|select| select.contains("Name"))
-        {
+        if asks_for_rows(request) {
             *system.table("Items") = items(150, Quirks::default());
         }
         None

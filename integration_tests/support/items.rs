@@ -1,6 +1,6 @@
 //! A small custom service, for tests that choose their own keys and quirks.
 
-use sap_simulator::{Edm, Property, Quirks, Service, Simulator, System, Table};
+use sap_simulator::{Edm, Property, Quirks, Request, Service, Simulator, System, Table};
 use serde_json::{Value, json};
 
 use super::{Connector, Run};
@@ -50,6 +50,13 @@ pub fn ids(run: &Run) -> Vec<usize> {
         .collect();
     ids.sort_unstable();
     ids
+}
+
+/// Whether a request is for whole rows of `Items`, and not for their keys alone.
+pub fn asks_for_rows(request: &Request) -> bool {
+    request
+        .option("$select")
+        .is_some_and(|select| select.contains("Name"))
 }
 
 /// The numbers 1 to `last`.

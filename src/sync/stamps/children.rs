@@ -259,27 +259,27 @@ struct Batch<'a> {
 impl Sink for Batch<'_> {
     async fn rows(&mut self, fetched: Fetched, mut rows: Vec<usize>) -> Result<()> {
         if let Some(parents) = self.parents {
-            let parent = |row: usize| self.children.parent_of(&fetched.page.rows[row].key);
             let values: HashSet<_> = parents
                 .iter()
                 .flat_map(|parent| parent.parts().enumerate())
                 .collect();
-            if !rows.iter().all(|&row| {
-                parent(row)
+            let mut found = self.children.found.borrow_mut();
+            for row in std::mem::take(&mut rows) {
+                let parent = self.children.parent_of(&fetched.page.rows[row].key);
+                if parents.contains(&parent) {
+                    rows.push(row);
+                    found.insert(parent);
+                } else if !parent
                     .parts()
                     .enumerate()
                     .all(|value| values.contains(&value))
-            }) {
-                return Err(Error::new(
-                    ErrorKind::Refused,
-                    "The service ignores a filter on the parent's key.",
-                ));
+                {
+                    return Err(Error::new(
+                        ErrorKind::Refused,
+                        "The service ignores a filter on the parent's key.",
+                    ));
+                }
             }
-            rows.retain(|&row| parents.contains(&parent(row)));
-            self.children
-                .found
-                .borrow_mut()
-                .extend(rows.iter().map(|&row| parent(row)));
         }
         self.children.outlet.emit(fetched, rows).await
     }

@@ -11,7 +11,7 @@ pub use seek::condition;
 pub use trail::Position;
 
 use self::range::KeyShape;
-use self::seek::{Operator, Seek};
+use self::seek::{Operator, Seek, narrowed};
 use self::walk::{Tally, Walk};
 use super::sieve::Sieve;
 use super::{Distrust, Expect, Halt, Sink};
@@ -90,16 +90,12 @@ async fn dumps_on_key_options(reader: &Reader, base: &Query) -> bool {
     let Some(key) = ask(one.clone()).await.ok().and_then(|mut keys| keys.pop()) else {
         return false;
     };
-    let mut filtered = one.clone();
-    filtered.filters.extend(
-        Seek {
-            key,
-            depth: 0,
-            operator: Operator::From,
-        }
-        .conditions(&reader.source)
-        .unwrap_or_default(),
-    );
+    let from_key = Seek {
+        key,
+        depth: 0,
+        operator: Operator::From,
+    };
+    let filtered = narrowed(&one, Some(&from_key), &reader.source).unwrap_or_else(|_| one.clone());
     let dumps = async |query| {
         ask(query)
             .await

@@ -1,7 +1,7 @@
 //! Filters that start or end at a key. They use only `and`, since services drop an `or`.
 
 use super::trail::Mark;
-use crate::odata::literal;
+use crate::odata::{Query, literal};
 use crate::record::Key;
 use crate::streams::Source;
 use crate::sync::scan::Distrust;
@@ -33,8 +33,7 @@ impl From<&Mark> for Seek {
 }
 
 impl Seek {
-    /// The conditions for `$filter`.
-    pub fn conditions(&self, source: &Source) -> Result<Vec<String>, Distrust> {
+    fn conditions(&self, source: &Source) -> Result<Vec<String>, Distrust> {
         let comparison = match self.operator {
             Operator::From => "ge",
             Operator::After => "gt",
@@ -63,6 +62,19 @@ impl Seek {
             }
         }
     }
+}
+
+/// `base`, narrowed to the rows of `seek` if there is one.
+pub(super) fn narrowed(
+    base: &Query,
+    seek: Option<&Seek>,
+    source: &Source,
+) -> Result<Query, Distrust> {
+    let mut query = base.clone();
+    if let Some(seek) = seek {
+        query.filters.extend(seek.conditions(source)?);
+    }
+    Ok(query)
 }
 
 /// Compares a property with a value that SAP sent, if the value can be handed back exactly.

@@ -4,7 +4,7 @@
 //! wrong one costs time and never a row.
 
 use super::range::KeyShape;
-use super::seek::{Operator, Seek};
+use super::seek::{Operator, Seek, narrowed};
 use super::trail::Mark;
 use crate::error::Result;
 use crate::http::Persistence;
@@ -114,19 +114,10 @@ pub async fn find(
     let top = Some(fence(reader.page_size(), shape));
     let (mut seek, mut skip, half) = (from, skip, skip / 2);
     loop {
-        let mut query = Query {
-            skip,
-            top,
-            ..base.clone()
+        let Ok(query) = narrowed(&base, seek.as_ref(), &reader.source) else {
+            return Ok(None);
         };
-        match seek
-            .as_ref()
-            .map(|seek| seek.conditions(&reader.source))
-            .transpose()
-        {
-            Ok(conditions) => query.filters.extend(conditions.into_iter().flatten()),
-            Err(_) => return Ok(None),
-        }
+        let query = Query { skip, top, ..query };
         let keys = reader.keys(query, Persistence::Brief).await?;
         let after_jump = seek
             .as_ref()

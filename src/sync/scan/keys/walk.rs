@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::chain::{Chain, Segment};
 use super::range::{KeyShape, Phase, Range, Rows, Step};
-use super::seek::Seek;
+use super::seek::{Seek, narrowed};
 use super::split::{self, Boundary, Distance, Splitter};
 use super::trail::Position;
 use crate::error::{Error, ErrorKind, Result};
@@ -381,13 +381,7 @@ fn request(
     base: &Query,
     segment: &mut Segment,
 ) -> Result<Option<BoxFuture<'static, Event>>, Halt> {
-    let seeking = |seek: Option<Seek>| -> Result<Query, Halt> {
-        let mut query = base.clone();
-        if let Some(seek) = seek {
-            query.filters.extend(seek.conditions(&reader.source)?);
-        }
-        Ok(query)
-    };
+    let seeking = |seek: Option<Seek>| narrowed(base, seek.as_ref(), &reader.source);
     let id = segment.id;
     segment.is_busy = true;
     if let (Phase::Jump { depth }, Some(distance)) = (segment.range.phase(), &mut segment.distance)
